@@ -22,10 +22,10 @@ from rosbags.typesys import Stores, get_typestore
 from moving_bg_ros import Detector
 from moving_bg_ros.cli.pipeline import Outputs, detect
 from moving_bg_ros.evaluation.synthetic import fly_over
-from moving_bg_ros.media.frames import NANOSECONDS
-from moving_bg_ros.media.recordings import Selection, open_recording
-from moving_bg_ros.media.result_files import ResultFolder, Run
-from moving_bg_ros.media.video import VideoWriter, read_video
+from moving_bg_ros.io.recordings.frames import NANOSECONDS
+from moving_bg_ros.io.recordings.opening import Selection, open_recording
+from moving_bg_ros.io.recordings.video import VideoWriter, read_video
+from moving_bg_ros.io.results.files import ResultFolder, Run
 
 TARGET = 0.7
 STAGES = ("decode", "detect", "write")

@@ -26,7 +26,7 @@ import numpy as np
 
 from moving_bg_ros import Detector
 from moving_bg_ros.evaluation.synthetic import fly_over, scene
-from moving_bg_ros.media.video import read_video
+from moving_bg_ros.io.recordings.video import read_video
 from moving_bg_ros.settings import PRESETS
 
 VGA, FULL_HD = (640, 480), (1920, 1080)

@@ -9,7 +9,7 @@ from launch_ros.actions import Node
 from launch_ros.ros_adapters import get_ros_node
 from rclpy.node import NodeNameNonExistentError
 
-from moving_bg_ros.media.topics import NODE_NAME
+from moving_bg_ros.io.messages import NODE_NAME
 from moving_bg_ros.ros.transport import profile_environment
 
 # What is left empty is not passed on, so that it cannot undo params_file.

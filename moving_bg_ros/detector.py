@@ -9,24 +9,24 @@ from dataclasses import replace
 import cv2
 
 from .arrays import Image
-from .background.codebook import Codebook
-from .background.gaussian import Gaussian
-from .background.gmm import Gmm
-from .background.model import BackgroundModel
-from .background.vibe import Vibe
 from .calibration import Calibration
-from .clock import Clock, Tick
-from .compiled import Workers
+from .core.background.codebook import Codebook
+from .core.background.gaussian import Gaussian
+from .core.background.gmm import Gmm
+from .core.background.model import BackgroundModel
+from .core.background.vibe import Vibe
+from .core.camera.registration import Registration
+from .core.clock import Clock, Tick
+from .core.compiled import Workers
+from .core.frame.feed import Feed
+from .core.frame.ignored import read_ignore_mask
+from .core.pipeline import LostError, Pipeline
+from .core.rehearsal import rehearsal
+from .core.reporting import Report
+from .core.stopwatch import Stopwatch
 from .limits import checked_frame
-from .motion.registration import Registration
-from .picture.feed import Feed
-from .picture.ignored import read_ignore_mask
-from .pipeline import LostError, Pipeline
-from .rehearsal import rehearsal
-from .reporting import Report
 from .results import Result, State
 from .settings import Settings
-from .stopwatch import Stopwatch
 
 MODELS: dict[str, Callable[[Image, Settings, Workers], BackgroundModel]] = {
     "gaussian": Gaussian,

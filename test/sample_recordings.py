@@ -12,7 +12,7 @@ from rosbags.typesys import Stores, get_typestore
 
 from moving_bg_ros import Detector
 from moving_bg_ros.evaluation.synthetic import fly_over
-from moving_bg_ros.media.topics import seconds
+from moving_bg_ros.io.messages import seconds
 
 SIZE = (320, 240)
 EPOCH_NS = 1_700_000_000_123_456_789

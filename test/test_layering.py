@@ -9,30 +9,38 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "moving_bg_ros"
-# A part may import from itself and from lower layers. Top-level modules that are not listed are shared by all.
+# A part may import from itself and from lower layers. Modules that are not listed are shared by all.
 LAYERS = {
-    "__main__": 8,
-    "cli": 7,
-    "ros": 7,
-    "evaluation": 6,
-    "media": 5,
-    "__init__": 5,
-    "detector": 4,
-    "reporting": 3,
-    "pipeline": 2,
-    "motion": 1,
-    "background": 1,
-    "objects": 1,
+    "__main__": 14,
+    "cli": 13,
+    "ros": 13,
+    "evaluation": 12,
+    "io": 11,
+    "__init__": 11,
+    "detector": 10,
+    "core.reporting": 9,
+    "core.pipeline": 8,
+    "core.objects": 7,
+    "core.judge": 6,
+    "core.background": 5,
+    "core.flow": 4,
+    "core.camera": 3,
+    "core.frame": 2,
+    "core.rehearsal": 2,
+    "core.compiled": 1,
 }
-STAGES = ["motion", "background", "objects"]
 OFFLINE_LIBRARIES = {"av", "dask", "distributed", "matplotlib", "rich", "rosbags"}
+
+
+def part_of(names):
+    return ".".join(names[: 2 if names[0] == "core" else 1])
 
 
 def imports():
     """The importing file, its part of the package, and the name it imports, lazily or not."""
     for path in PACKAGE.rglob("*.py"):
         package = ".".join(path.relative_to(PACKAGE.parent).parts[:-1])
-        part = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        part = part_of(path.relative_to(PACKAGE).with_suffix("").parts)
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.Import):
                 yield from ((path, part, each.name) for each in node.names)
@@ -42,15 +50,13 @@ def imports():
 
 
 def may_import(part, other):
-    if part in STAGES and other in STAGES:  # A stage may use what an earlier one made.
-        return STAGES.index(other) <= STAGES.index(part)
     return part == other or other not in LAYERS or LAYERS[other] < LAYERS.get(part, 0)
 
 
 def test_no_part_imports_one_above_or_beside_it():
     ours = [(path, part, name) for path, part, name in imports() if name.startswith("moving_bg_ros.")]
     assert len(ours) > 50
-    assert [(str(path), name) for path, part, name in ours if not may_import(part, name.split(".")[1])] == []
+    assert [(str(path), name) for path, part, name in ours if not may_import(part, part_of(name.split(".")[1:]))] == []
 
 
 def test_only_ros_imports_ros():

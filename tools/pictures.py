@@ -6,13 +6,14 @@ import cv2
 import numpy as np
 
 from moving_bg_ros import Detector
-from moving_bg_ros.background.model import CHANGED
-from moving_bg_ros.compiled.planes import picture
+from moving_bg_ros.core.background.model import CHANGED
+from moving_bg_ros.core.camera.corners import find_corners
+from moving_bg_ros.core.compiled.planes import picture
+from moving_bg_ros.core.flow import cells
+from moving_bg_ros.core.flow import matching as flow
+from moving_bg_ros.core.objects.belief import BELIEF
 from moving_bg_ros.evaluation.synthetic import scene
-from moving_bg_ros.media.drawing import Overlay
-from moving_bg_ros.motion import cells, flow
-from moving_bg_ros.motion.corners import find_corners
-from moving_bg_ros.objects.belief import BELIEF
+from moving_bg_ros.io.drawing import Overlay
 
 FOLDER = Path(__file__).parents[1] / "docs/pictures"
 SIZE = (480, 360)

@@ -66,7 +66,7 @@ generate_vision_msgs() {
   command -v c++ >/dev/null || fail "vision_msgs needs a compiler: sudo apt install build-essential python3-dev"
   install "cmake<4" ninja
   cp -r tools/vision_msgs "$scratch/src"
-  cp -r moving_bg_ros/media/vision_msgs "$scratch/src/msg"
+  cp -r moving_bg_ros/io/vision_msgs "$scratch/src/msg"
   mv "$scratch/src/manifest.xml" "$scratch/src/package.xml"
   export PATH="$venv/bin:$PATH" AMENT_PREFIX_PATH="$venv${AMENT_PREFIX_PATH:+:$AMENT_PREFIX_PATH}"
   {

@@ -14,7 +14,7 @@ import numpy as np
 from moving_bg_ros import Result
 from moving_bg_ros.evaluation.metrics import STANDARD_OVERLAP, Counts, as_boxes, box_counts, match_boxes, pixel_counts
 from moving_bg_ros.evaluation.synthetic import fly_over
-from moving_bg_ros.media.video import read_video
+from moving_bg_ros.io.recordings.video import read_video
 
 Judge = Callable[[Result], Counts]
 MOST_UNLABELLED_SMALL = 20

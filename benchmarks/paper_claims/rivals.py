@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from moving_bg_ros import Detector
-from moving_bg_ros.background.model import YesNoModel
-from moving_bg_ros.motion.registration import Registration
+from moving_bg_ros.core.background.model import YesNoModel
+from moving_bg_ros.core.camera.registration import Registration
 
 
 def _carried(previous, previous_from_frame, where_new):

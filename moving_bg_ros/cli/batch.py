@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
 
-from ..media.result_files import Run
+from ..io.results.files import Run
 from .executors import executor_for
 from .exits import ExitCode, complain
 from .job import Job, Outcome, cause_of

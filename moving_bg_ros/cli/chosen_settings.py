@@ -6,7 +6,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from ..detector import Detector
-from ..media.settings_file import parse_value, read_settings
+from ..io.settings_file import parse_value, read_settings
 from ..settings import SPECS, Settings, Value
 
 

@@ -12,8 +12,8 @@ from ..evaluation.metrics import as_boxes
 from ..evaluation.report.page import Judged, write_report
 from ..evaluation.scoring import score
 from ..evaluation.synthetic import fly_over
-from ..media.frames import NANOSECONDS, Frame, Recording
-from ..media.result_files import ResultFolder
+from ..io.recordings.frames import NANOSECONDS, Frame, Recording
+from ..io.results.files import ResultFolder
 from .batch import run_batch
 from .chosen_settings import chosen_settings
 from .evaluate import as_text

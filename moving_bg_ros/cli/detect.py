@@ -7,7 +7,7 @@ from argparse import Namespace
 from collections import Counter
 from pathlib import Path
 
-from ..media.recordings import Selection
+from ..io.recordings.opening import Selection
 from .batch import run_batch
 from .chosen_settings import chosen_settings
 from .exits import ExitCode, UsageError

@@ -8,7 +8,7 @@ from argparse import Namespace
 from ..evaluation.labels import read_labels
 from ..evaluation.metrics import OVERLAPS
 from ..evaluation.scoring import Scores, figure_text, score
-from ..media.result_files import ResultFolder
+from ..io.results.files import ResultFolder
 from .exits import ExitCode, complain
 
 

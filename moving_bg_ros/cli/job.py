@@ -13,12 +13,12 @@ from typing import Any, Literal
 import cv2
 
 from ..detector import Detector
+from ..io.recordings.frames import InputError, Recording
+from ..io.recordings.opening import Selection, fingerprint, open_recording
+from ..io.results.files import ResultFolder, Run
+from ..io.settings_file import write_settings
+from ..io.text_files import reserve_room
 from ..limits import FrameError
-from ..media.frames import InputError, Recording
-from ..media.recordings import Selection, fingerprint, open_recording
-from ..media.result_files import ResultFolder, Run
-from ..media.settings_file import write_settings
-from ..media.text_files import reserve_room
 from ..settings import SettingError, Settings
 from .exits import UsageError
 from .overlap import read_ahead, write_behind

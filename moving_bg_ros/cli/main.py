@@ -7,7 +7,7 @@ import io
 import sys
 from collections.abc import Sequence
 
-from ..media.frames import InputError
+from ..io.recordings.frames import InputError
 from ..settings import SettingError
 from .arguments import build_parser
 from .exits import ExitCode, UsageError, complain

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ..media.frames import InputError
-from ..media.result_files import ResultFolder, Run
+from ..io.recordings.frames import InputError
+from ..io.results.files import ResultFolder, Run
 from .exits import UsageError
 
 

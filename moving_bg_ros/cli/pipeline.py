@@ -10,12 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..detector import Detector
-from ..media.drawing import Overlay
-from ..media.frames import Frame, InputError, Unreadable
-from ..media.result_files import ResultFolder, Run
-from ..media.result_writer import ResultWriter
-from ..media.topics import Delivery
-from ..media.track_gallery import TrackGallery
+from ..io.drawing import Overlay
+from ..io.messages import Delivery
+from ..io.recordings.frames import Frame, InputError, Unreadable
+from ..io.results.files import ResultFolder, Run
+from ..io.results.gallery import TrackGallery
+from ..io.results.writer import ResultWriter
 from ..results import Result, State
 
 _MOST_UNREADABLE_AT_START = 100  # Past this, the fault is the stream's, not some frames'.
@@ -74,11 +74,11 @@ class Outputs:
             self._files = stack.enter_context(closing(ResultWriter(folder)))
             self._gallery = stack.enter_context(closing(TrackGallery(folder)))
             if overlay:
-                from ..media.video import VideoWriter
+                from ..io.recordings.video import VideoWriter
 
                 self._video = stack.enter_context(VideoWriter(folder.overlay_file))
             if bag:
-                from ..media.bags.writer import BagWriter
+                from ..io.recordings.bags.writer import BagWriter
 
                 self._bag = stack.enter_context(closing(BagWriter(folder.bag_folder)))
             self.close = stack.pop_all().close

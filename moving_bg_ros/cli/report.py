@@ -11,9 +11,9 @@ from pathlib import Path
 from ..evaluation.labels import read_labels
 from ..evaluation.report.page import Judged, is_report, write_report
 from ..evaluation.scoring import score
-from ..media.frames import Frame, InputError, Unreadable
-from ..media.recordings import Selection, fingerprint, open_recording
-from ..media.result_files import ResultFolder, Run
+from ..io.recordings.frames import Frame, InputError, Unreadable
+from ..io.recordings.opening import Selection, fingerprint, open_recording
+from ..io.results.files import ResultFolder, Run
 from .exits import ExitCode, UsageError
 
 

@@ -6,8 +6,8 @@ import math
 from dataclasses import asdict, dataclass, field
 from statistics import fmean
 
-from ..media.frames import InputError
-from ..media.result_files import Record, ResultFolder, json_number
+from ..io.recordings.frames import InputError
+from ..io.results.files import Record, ResultFolder, json_number
 from ..results import State
 from .labels import Labels, Truth
 from .metrics import OVERLAPS, STANDARD_OVERLAP, Counts, as_boxes, box_counts_by_overlap, pixel_counts

@@ -15,7 +15,7 @@ from sensor_msgs.msg import Image as ImageMessage
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
-from ..clock import ASSUMED_STEP_S
+from ..core.clock import ASSUMED_STEP_S
 from ..evaluation.synthetic import fly_over
 from .outputs import MESSAGES
 from .running import StartError, run
@@ -49,7 +49,7 @@ class CameraNode(Node):
     def _frames(self) -> Iterator[tuple[Any, float]]:
         """Each image, with the seconds since the one before."""
         if self._video:
-            from ..media.video import read_video  # Robots need no PyAV for the fly-over.
+            from ..io.recordings.video import read_video  # Robots need no PyAV for the fly-over.
 
             frames: Iterator[Any] = read_video(self._video)
         else:

@@ -15,9 +15,9 @@ from sensor_msgs.msg import Image
 from std_srvs.srv import Trigger
 from vision_msgs.msg import Detection2DArray
 
-from ..media.encodings import Decoder
-from ..media.topics import seconds
-from ..media.video import VideoWriter
+from ..io.images import Decoder
+from ..io.messages import seconds
+from ..io.recordings.video import VideoWriter
 from .sandbox import START_TIMEOUT_S, Child, Client, private_graph, ros_arguments, values_of
 
 _TOPICS = {"moving_bg/overlay": Image, "moving_bg/status": DiagnosticArray, "moving_bg/detections": Detection2DArray}

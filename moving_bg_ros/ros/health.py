@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from ..media.topics import Delivery
+from ..io.messages import Delivery
 from ..results import State
 
 SILENT_AFTER_S = 2.0

@@ -11,7 +11,7 @@ from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from ..calibration import Calibration
-from ..media.topics import calibration_of
+from ..io.messages import calibration_of
 from .backlog import DEPTH
 from .complaints import Complaints
 

@@ -13,7 +13,7 @@ from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackRet
 from std_srvs.srv import Trigger
 
 from ..detector import Detector
-from ..media.topics import NODE_NAME
+from ..io.messages import NODE_NAME
 from ..settings import SettingError
 from .diagnostics import Diagnostics
 from .kernels import load_kernels

@@ -14,7 +14,7 @@ from rclpy.publisher import Publisher
 from std_msgs.msg import Header
 
 from ..calibration import Calibration
-from ..media.topics import RESULT_TYPES, Delivery, Messages
+from ..io.messages import RESULT_TYPES, Delivery, Messages
 from ..results import Result
 
 _DEPTH = 10

@@ -11,9 +11,9 @@ from typing import Any
 from rclpy.node import Node
 
 from ..detector import Detector
+from ..io.images import Decoder
+from ..io.messages import Delivery, seconds
 from ..limits import FrameError
-from ..media.encodings import Decoder
-from ..media.topics import Delivery, seconds
 from ..results import State
 from .backlog import Backlog
 from .complaints import Complaints

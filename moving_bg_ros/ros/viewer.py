@@ -17,7 +17,7 @@ from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import ImageMarker
 
 from ..arrays import Image
-from ..media.drawing import Overlay, colour_of
+from ..io.drawing import Overlay, colour_of
 from ..results import Result
 from .outputs import MESSAGES, as_data, publish_if_wanted
 

@@ -13,8 +13,8 @@ from mcap_ros2.decoder import DecoderFactory
 from sample_recordings import BagMaker, api_results, assert_same_as_api, bag_stamps, images, records, run_of
 
 from moving_bg_ros import Calibration, Settings
-from moving_bg_ros.media.settings_file import read_settings
-from moving_bg_ros.media.video import read_video
+from moving_bg_ros.io.recordings.video import read_video
+from moving_bg_ros.io.settings_file import read_settings
 
 
 @pytest.fixture

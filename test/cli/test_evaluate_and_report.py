@@ -10,7 +10,7 @@ import sample_recordings as samples
 from command import moving_bg
 from sample_recordings import BagMaker, api_results, bag_stamps, images, records, scene
 
-from moving_bg_ros.media.video import read_video
+from moving_bg_ros.io.recordings.video import read_video
 
 NAME, TOPIC = "<b onclick='x'>$body & \"co\"", "/cam/<script>alert(1)</script>"
 

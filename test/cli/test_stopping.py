@@ -11,8 +11,8 @@ import sample_recordings as samples
 from command import PATIENCE_S, moving_bg, start, wait_for
 from sample_recordings import images, records, run_of
 
-from moving_bg_ros.media.recordings import Selection, open_recording
-from moving_bg_ros.media.video import read_video
+from moving_bg_ros.io.recordings.opening import Selection, open_recording
+from moving_bg_ros.io.recordings.video import read_video
 
 
 @pytest.fixture(scope="module")

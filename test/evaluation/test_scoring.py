@@ -11,9 +11,9 @@ from moving_bg_ros import Detection, Result, State
 from moving_bg_ros.evaluation.labels import read_labels
 from moving_bg_ros.evaluation.metrics import Counts
 from moving_bg_ros.evaluation.scoring import score
-from moving_bg_ros.media.frames import InputError
-from moving_bg_ros.media.result_files import ResultFolder, Run
-from moving_bg_ros.media.result_writer import ResultWriter
+from moving_bg_ros.io.recordings.frames import InputError
+from moving_bg_ros.io.results.files import ResultFolder, Run
+from moving_bg_ros.io.results.writer import ResultWriter
 
 FRAMES = 4
 A, B, C = (2, 2, 10, 10), (40, 2, 10, 10), (20, 30, 10, 10)  # The results have A and B in every frame.

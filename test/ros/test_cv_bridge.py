@@ -8,7 +8,7 @@ import pytest
 from camera_forms import LOSSLESS_COLOUR, LOSSY
 from rig import expected, frames, header, message, stream
 
-from moving_bg_ros.media.encodings import Decoder
+from moving_bg_ros.io.images import Decoder
 from moving_bg_ros.ros.outputs import MESSAGES
 from moving_bg_ros.ros.sandbox import Child, ros_arguments
 

@@ -12,7 +12,7 @@ from rosbags.typesys import Stores, get_typestore
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image
 
-from moving_bg_ros.media.video import VideoWriter, read_video
+from moving_bg_ros.io.recordings.video import VideoWriter, read_video
 from moving_bg_ros.ros.sandbox import START_TIMEOUT_S, values_of
 
 

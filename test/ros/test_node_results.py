@@ -12,7 +12,7 @@ from visualization_msgs.msg import ImageMarker
 
 from moving_bg_ros import Calibration
 from moving_bg_ros.evaluation.synthetic import fly_over
-from moving_bg_ros.media.topics import TRACK_ROW
+from moving_bg_ros.io.messages import TRACK_ROW
 from moving_bg_ros.ros.sandbox import values_of
 
 

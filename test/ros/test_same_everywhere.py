@@ -10,8 +10,8 @@ from rig import expected, frames, stream
 from rosbags import rosbag2
 from sample_recordings import IMAGE, BagMaker, assert_same_as_api
 
-from moving_bg_ros.media.settings_file import NODE_ONLY
-from moving_bg_ros.media.topics import RESULT_TYPES
+from moving_bg_ros.io.messages import RESULT_TYPES
+from moving_bg_ros.io.settings_file import NODE_ONLY
 from moving_bg_ros.ros.options import OPTIONS
 from moving_bg_ros.ros.outputs import message_class
 

@@ -1,5 +1,5 @@
 from moving_bg_ros import State
-from moving_bg_ros.media.topics import Delivery
+from moving_bg_ros.io.messages import Delivery
 from moving_bg_ros.ros.health import Vitals
 
 

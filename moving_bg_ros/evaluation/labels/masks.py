@@ -10,9 +10,9 @@ import numpy as np
 import PIL.Image
 
 from ...arrays import Flags, Mask
+from ...io.recordings.frames import InputError
+from ...io.text_files import read_text
 from ...limits import FrameError, check_size
-from ...media.frames import InputError
-from ...media.text_files import read_text
 from ..metrics import Boxes, as_boxes, boxes_of
 from .truth import Truth
 

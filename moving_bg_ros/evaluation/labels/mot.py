@@ -12,9 +12,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ...media.frames import InputError
-from ...media.result_files import MOT_ORIGIN
-from ...media.text_files import read_text
+from ...io.recordings.frames import InputError
+from ...io.results.files import MOT_ORIGIN
+from ...io.text_files import read_text
 from ..metrics import as_boxes
 from .truth import Truth
 

@@ -11,9 +11,9 @@ from string import Template
 
 import numpy as np
 
-from ...media.frames import Frame, InputError, Unreadable
-from ...media.result_files import ResultFolder, Run
-from ...media.text_files import write_whole
+from ...io.recordings.frames import Frame, InputError, Unreadable
+from ...io.results.files import ResultFolder, Run
+from ...io.text_files import write_whole
 from ...results import State
 from ..labels import Labels
 from ..scoring import Scores, figure_text

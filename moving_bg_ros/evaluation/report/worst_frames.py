@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 
 from ...arrays import Image, Mask
-from ...media.frames import Frame, Unreadable
-from ...media.result_files import Record, ResultFolder
+from ...io.recordings.frames import Frame, Unreadable
+from ...io.results.files import Record, ResultFolder
 from ..labels import Labels, Truth
 from ..metrics import STANDARD_OVERLAP, Boxes, as_boxes, match_boxes
 from ..scoring import FrameScore, Scores

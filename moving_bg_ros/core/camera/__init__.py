@@ -1,0 +1,1 @@
+"""How the camera moved: corners, KLT, the homography and egomotion."""

@@ -1,0 +1,60 @@
+"""Changes of the camera's exposure, as a gain and an offset over the whole frame."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...arrays import Floats
+from ..compiled import kernel
+from ..compiled.patch import mean
+from ..compiled.planes import load
+from ..frame.frame import Frame
+from .klt import CENTRE
+
+Exposure = tuple[float, float]
+UNCHANGED: Exposure = (1.0, 0.0)
+JUMP = 1.12  # a gain that tracking would stumble over
+NEGLIGIBLE_LEVELS = 1.5
+WHITE = 245.0  # brighter than this may be clipped
+OUTLIER_LEVELS = 3.0
+
+
+def rough_exposure(frame: Frame, previous: Frame) -> Exposure:
+    """A jump in the frames' brightness, which needs no registration to see."""
+    gain = (frame.brightness + 1) / (previous.brightness + 1)
+    return UNCHANGED if 1 / JUMP < gain < JUMP else (gain, 0.0)
+
+
+def fitted_exposure(frame: Frame, previous: Frame, corners: np.ndarray, matches: np.ndarray) -> Exposure:
+    """A robust line through the brightness of the patches round matched corners."""
+    gain, offset = _fit_line(_brightness(frame.pyramid[0], corners), _brightness(previous.pyramid[0], matches))
+    largest_change = max(abs((gain - 1) * level + offset) for level in (50, 200))
+    return (gain, offset) if largest_change > NEGLIGIBLE_LEVELS and gain > 0 else UNCHANGED
+
+
+def combined(first: Exposure, second: Exposure) -> Exposure:
+    return first[0] * second[0], first[1] * second[0] + second[1]
+
+
+@kernel
+def _brightness(level: Floats, centres: np.ndarray) -> np.ndarray:
+    means = np.empty(len(centres))
+    for index in range(len(centres)):
+        means[index] = mean(load(level, 0, round(centres[index, 0] - CENTRE), round(centres[index, 1] - CENTRE)))
+    return means
+
+
+@kernel
+def _fit_line(now: np.ndarray, before: np.ndarray) -> Exposure:
+    gain, offset = 1.0, 0.0
+    for widening in (16, 4, 2, 1):
+        # One made-up pair at each end of the scale says "no change", for when the real ones are few or alike.
+        count, sum_x, sum_y, sum_xx, sum_xy = 0.2, 25.5, 25.5, 6502.5, 6502.5
+        for index in range(len(now)):
+            x, y = before[index], now[index]
+            weight = (max(x, y) < WHITE) / (1 + ((gain * x + offset - y) / (widening * OUTLIER_LEVELS)) ** 2) ** 2
+            count, sum_x, sum_y = count + weight, sum_x + weight * x, sum_y + weight * y
+            sum_xx, sum_xy = sum_xx + weight * x * x, sum_xy + weight * x * y
+        gain = (count * sum_xy - sum_x * sum_y) / (count * sum_xx - sum_x * sum_x)
+        offset = (sum_y - gain * sum_x) / count
+    return gain, offset

@@ -1,0 +1,13 @@
+"""Points through homographies."""
+
+from ...arrays import Matrix
+from ..compiled import inline
+
+
+@inline
+def project(homography: Matrix, x: float, y: float) -> tuple[float, float]:
+    scale = 1 / (homography[2, 0] * x + homography[2, 1] * y + homography[2, 2])
+    return (
+        (homography[0, 0] * x + homography[0, 1] * y + homography[0, 2]) * scale,
+        (homography[1, 0] * x + homography[1, 1] * y + homography[1, 2]) * scale,
+    )

@@ -1,0 +1,135 @@
+"""Planes: stacks of float images with a margin all round, from which kernels read patches.
+
+Their shape is layers x height x width. Both sides are rounded up to whole patches before the margin is added.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ...arrays import Floats, Mask
+from .cache import inline, kernel
+from .patch import MARGIN, SIDE, Patch, at, columns, larger, prefetch, read, rows, smaller, write
+
+
+def new_planes(layers: int, height: int, width: int) -> Floats:
+    shape = (layers, tiles(height) * SIDE + 2 * MARGIN, tiles(width) * SIDE + 2 * MARGIN)
+    # numpy does not align to cache lines, and rows that straddle two are slow to read.
+    spare = np.zeros(math.prod(shape) + 16, np.float32)
+    start = -spare.ctypes.data % 64 // 4
+    return spare[start : start + math.prod(shape)].reshape(shape)
+
+
+def tiles(pixels: int) -> int:
+    """How many patches, side by side, cover `pixels`."""
+    return -(-pixels // SIDE)
+
+
+def picture(planes: Floats, height: int, width: int) -> Floats:
+    """A view without the margin."""
+    return planes[:, MARGIN : MARGIN + height, MARGIN : MARGIN + width]
+
+
+@kernel
+def extend_edges(planes: Floats, height: int, width: int, reach: int) -> None:
+    """Repeat the picture's outermost pixels up to whole tiles, and `reach` pixels beyond."""
+    start, right, bottom = MARGIN - reach, planes.shape[2] - MARGIN + reach, planes.shape[1] - MARGIN + reach
+    for layer in range(len(planes)):
+        for y in range(MARGIN, MARGIN + height):
+            first, last = planes[layer, y, MARGIN], planes[layer, y, MARGIN + width - 1]
+            for x in range(np.uint64(start), np.uint64(MARGIN)):
+                planes[layer, y, x] = first
+            for x in range(np.uint64(MARGIN + width), np.uint64(right)):
+                planes[layer, y, x] = last
+        for y in range(start, bottom):
+            nearest = min(max(y, MARGIN), MARGIN + height - 1)
+            for x in range(planes.shape[2] if nearest != y else 0):
+                planes[layer, y, x] = planes[layer, nearest, x]
+
+
+@inline
+def look_ahead(planes: Floats, x: int, y: int) -> None:
+    """Called for each tile of a row, this brings the next row of tiles into the cache.
+
+    A row of tiles reads so many rows of pixels at once that the CPU cannot foresee them.
+    """
+    for layer in range(len(planes)):
+        prefetch(at(planes, layer, 0, y), (SIDE + 2) * planes.shape[2] + x * (SIDE + 1))
+
+
+@inline
+def load(planes: Floats, layer: int, x: int, y: int) -> Patch:
+    return read(at(planes, layer, x, y), 0, 0)
+
+
+@inline
+def store(planes: Floats, layer: int, x: int, y: int, patch: Patch) -> None:
+    write(at(planes, layer, x, y), patch)
+
+
+@inline
+def load_pair(planes: Floats, layer: int, x: int, y: int) -> tuple[Patch, Patch]:
+    """The x and y of a vector field, from `layer` and the next."""
+    return load(planes, layer, x, y), load(planes, layer + 1, x, y)
+
+
+@inline
+def store_pair(planes: Floats, layer: int, x: int, y: int, first: Patch, second: Patch) -> None:
+    store(planes, layer, x, y, first)
+    store(planes, layer + 1, x, y, second)
+
+
+@inline
+def sample(planes: Floats, layer: int, x: float, y: float) -> Patch:
+    """The patch at a position between pixels, interpolated bilinearly."""
+    left, top = math.floor(x), math.floor(y)
+    place = at(planes, layer, left, top)
+    upper = blend(read(place, 0, 0), read(place, 1, 0), x - left)
+    lower = blend(read(place, 0, 1), read(place, 1, 1), x - left)
+    return blend(upper, lower, y - top)
+
+
+@inline
+def blend(start: Patch, end: Patch, share: Patch) -> Patch:
+    return start + (end - start) * share
+
+
+@inline
+def clamp(patch: Patch, low: Patch, high: Patch) -> Patch:
+    return smaller(larger(patch, low), high)
+
+
+@inline
+def ramp(patch: Patch, low: float, high: float) -> Patch:
+    """0 up to `low`, rising to 1 at `high`."""
+    return clamp((patch - low) * (1 / (high - low)), 0, 1)
+
+
+@inline
+def enlarged(planes: Floats, layer: int, x: int, y: int) -> Patch:
+    """The 2x2 pixels from (x, y) on, each spread over a quarter of a patch."""
+    x, y, right = x + MARGIN, y + MARGIN, columns() > 3.5
+    upper = blend(planes[layer, y, x], planes[layer, y, x + 1], right)
+    return blend(upper, blend(planes[layer, y + 1, x], planes[layer, y + 1, x + 1], right), rows() > 3.5)
+
+
+@kernel
+def copy_mask(mask: Mask, low: float, high: float, planes: Floats) -> None:
+    """Write `mask` into the first layer, with 0 as `low` and 255 as `high`."""
+    for y in range(len(mask)):
+        source, target = mask[y], planes[0, MARGIN + y, MARGIN:]
+        for x in range(len(source)):
+            target[x] = np.float32(low) + np.float32(source[x]) * np.float32((high - low) / 255)
+
+
+@kernel
+def mask_above(planes: Floats, threshold: float, height: int, width: int) -> Mask:
+    """Where the first layer exceeds `threshold`."""
+    mask = np.empty((height, width), np.uint8)
+    for y in range(height):
+        source, target = planes[0, MARGIN + y, MARGIN:], mask[y]
+        for x in range(width):
+            target[x] = 255 if source[x] > np.float32(threshold) else 0
+    return mask

@@ -1,0 +1,146 @@
+"""Where each small cell of the picture came from: patch matching, coarse to fine.
+
+A flow field is a stack of planes with one pixel per cell. Shifts point from this frame to the previous one.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ...arrays import Floats, Matrix
+from ..camera.klt import FINE_PX, Template, descend, mismatch, step, template_at
+from ..camera.projection import project
+from ..compiled import Workers, inline, kernel
+from ..compiled.numerics import quantile
+from ..compiled.patch import MARGIN, SIDE, Patch, larger
+from ..compiled.planes import load, look_ahead, new_planes, picture
+from ..frame.frame import Frame
+from .cells import CELL, cell_grid
+
+LEVELS = 4
+STRIP = 2  # rows of tiles that pass good matches down; fixed, so that threads do not change the result
+# A tile is quiet, and is not searched, if the homography leaves no more mismatch than these explain.
+QUIET_PX = 0.25
+QUIET_MISMATCH = 0.5
+QUIET_TIMES_TYPICAL = 2.0
+STAY_BIAS = 0.86  # another start must match this much better than the homography
+SAME_START_PX = 1.0
+DESCENT_STEPS = 3
+
+# Layers: the shift less the homography's, the homography's, the mismatch left, and the structure tensor.
+RESIDUAL_X, RESIDUAL_Y, PLANE_X, PLANE_Y, COST, XX, XY, YY = range(8)
+
+
+class Flow:
+    def __init__(self, frame: Frame, workers: Workers) -> None:
+        self._workers = workers
+        self._shapes = [cell_grid(*shape) for shape in frame.shapes[:LEVELS]]
+        self._fields = [new_planes(8, *shape) for shape in self._shapes]
+        self._nothing = new_planes(2, *self._shapes[-1])
+        self.shape, self.field = self._shapes[0], self._fields[0]
+        self.typical_mismatch = 0.0
+
+    def measure(self, frame: Frame, previous: Frame, previous_from_frame: Matrix) -> None:
+        coarser, quiet_cost = self._nothing, QUIET_MISMATCH + QUIET_TIMES_TYPICAL * self.typical_mismatch
+        for index in reversed(range(len(self._fields))):
+            (rows, columns), field = self._shapes[index], self._fields[index]
+            images = frame.pyramid[index], previous.pyramid[index]
+            arguments = *images, previous_from_frame, 2.0**index, quiet_cost, rows // 2, columns // 2, coarser, field
+            self._workers.over_rows(_match_tiles, math.ceil(rows / 2 / STRIP), *arguments)
+            coarser = field
+        self.typical_mismatch = quantile(picture(self.field, *self.shape)[COST, ::4, ::4], 0.5)
+
+
+@inline
+def tensor_at(field: Floats, column: int, row: int) -> tuple[Patch, Patch, Patch]:
+    """The structure tensors of 8x8 cells."""
+    return load(field, XX, column, row), load(field, XY, column, row), load(field, YY, column, row)
+
+
+@inline
+def across_edges(xx: Patch, xy: Patch, yy: Patch, x: Patch, y: Patch) -> Patch:
+    """The mismatch that a small shift (x, y) causes: large across an edge, and none along it."""
+    return larger(xx * x * x + 2 * xy * x * y + yy * y * y, 0)
+
+
+@kernel
+def _match_tiles(
+    first: int, end: int, level: Floats, previous: Floats, homography: Matrix, scale: float, quiet_cost: float,
+    rows: int, columns: int, coarser: Floats, field: Floats,
+) -> None:  # fmt: skip
+    """Most tiles follow the homography, and one step then serves all four of their cells."""
+    for row in range(first * STRIP, min(end * STRIP, rows)):
+        for column in range(columns):
+            left, top = column * SIDE, row * SIDE
+            plane_x, plane_y = _plane_shift(homography, scale, left, top)
+            look_ahead(previous, left, top)
+            template = template_at(level, left, top)
+            cost, x, y, expected = step(template, previous, left + plane_x, top + plane_y)
+            quiet = cost < quiet_cost + QUIET_PX**2 * (template.xx + template.yy)
+            for cell in range(4):
+                r, c = 2 * row + cell // 2, 2 * column + cell % 2
+                plane = _plane_shift(homography, scale, c * CELL - 2, r * CELL - 2)
+                if quiet:
+                    _record(field, r, c, template, plane, x, y, expected)
+                else:
+                    _search_cell(level, previous, coarser, field, r, c, plane)
+
+
+@inline
+def _plane_shift(homography: Matrix, scale: float, left: int, top: int) -> tuple[float, float]:
+    x, y = (left + SIDE / 2) * scale - 0.5, (top + SIDE / 2) * scale - 0.5
+    moved_x, moved_y = project(homography, x, y)
+    return (moved_x - x) / scale, (moved_y - y) / scale
+
+
+@inline
+def _search_cell(
+    level: Floats, previous: Floats, coarser: Floats, field: Floats, row: int, column: int, plane: tuple[float, float]
+) -> None:
+    left, top = column * CELL - 2, row * CELL - 2
+    template, origin_x, origin_y = template_at(level, left, top), left + plane[0], top + plane[1]
+    best_x, best_y, least = 0.0, 0.0, STAY_BIAS * mismatch(template.pixels, previous, origin_x, origin_y)
+    for source in range(8):
+        x, y = _start(source, coarser, field, row, column, plane)
+        if min(abs(x - best_x) + abs(y - best_y), abs(x) + abs(y)) > SAME_START_PX:
+            cost = mismatch(template.pixels, previous, origin_x + x, origin_y + y)
+            if cost < least:
+                best_x, best_y, least = x, y, cost
+    end_x, end_y, cost = descend(template, previous, origin_x + best_x, origin_y + best_y, DESCENT_STEPS, FINE_PX)
+    _record(field, row, column, template, plane, end_x - origin_x, end_y - origin_y, cost)
+
+
+@inline
+def _start(
+    source: int, coarser: Floats, field: Floats, row: int, column: int, plane: tuple[float, float]
+) -> tuple[float, float]:
+    """A residual worth trying. Until a cell is recorded, `field` still holds its last frame's."""
+    r, c = MARGIN + row, MARGIN + column
+    if source < 3:  # from above, from the left, and this cell's last
+        r, c = r - (source == 0 and row % (2 * STRIP) > 0), c - (source == 1)
+        return np.float64(field[RESIDUAL_X, r, c]), np.float64(field[RESIDUAL_Y, r, c])
+    if source < 7:  # from the four nearest coarser cells
+        r, c = MARGIN + (row - 1) // 2 + (source - 3) // 2, MARGIN + (column - 1) // 2 + source % 2
+        return 2.0 * coarser[RESIDUAL_X, r, c], 2.0 * coarser[RESIDUAL_Y, r, c]
+    # The whole last shift, which holds even if the homography has jumped to another wall.
+    last_x, last_y = field[PLANE_X, r, c] + field[RESIDUAL_X, r, c], field[PLANE_Y, r, c] + field[RESIDUAL_Y, r, c]
+    return last_x - plane[0], last_y - plane[1]
+
+
+@inline
+def _record(
+    field: Floats,
+    row: int,
+    column: int,
+    template: Template,
+    plane: tuple[float, float],
+    x: float,
+    y: float,
+    cost: float,
+) -> None:
+    r, c = MARGIN + row, MARGIN + column
+    field[RESIDUAL_X, r, c], field[RESIDUAL_Y, r, c], field[COST, r, c] = x, y, cost
+    field[PLANE_X, r, c], field[PLANE_Y, r, c] = plane
+    field[XX, r, c], field[XY, r, c], field[YY, r, c] = template.xx, template.xy, template.yy

@@ -1,0 +1,120 @@
+"""A frame at the working size: its pixels, its colour planes and its brightness pyramid."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from ...arrays import Floats, Image
+from ..compiled import inline, kernel
+from ..compiled.numerics import quantile
+from ..compiled.patch import MARGIN, SIDE, Patch, at, read
+from ..compiled.planes import extend_edges, new_planes, picture, store
+
+TOP_LEVEL_SIDE = 12  # the pyramid ends before a side gets shorter
+
+
+class Frame:
+    """Buffers for one frame, which `fill` reuses."""
+
+    def __init__(self, height: int, width: int, channels: int) -> None:
+        self.shape = (height, width)
+        self.pixels: Image = np.zeros((height, width, channels), np.uint8)
+        self.colour = new_planes(channels, height, width)  # brightness, then two colour differences
+        self.shapes = [self.shape]
+        while min(self.shapes[-1]) >= 2 * TOP_LEVEL_SIDE:
+            self.shapes.append(((self.shapes[-1][0] + 1) // 2, (self.shapes[-1][1] + 1) // 2))
+        self.pyramid = [new_planes(1, *shape) for shape in self.shapes]  # smoothed brightness; each level is halved
+        self.brightness = 0.0  # typical, and steady when a mover comes or goes
+
+    @classmethod
+    def of(cls, pixels: Image) -> Frame:
+        frame = cls(*pixels.shape)
+        frame.fill(pixels)
+        return frame
+
+    def fill(self, pixels: Image) -> None:
+        self.pixels = pixels
+        _split_colour(pixels, self.colour)
+        extend_edges(self.colour, *self.shape, MARGIN)
+        _smooth(self.colour, *self.shape, self.pyramid[0])
+        extend_edges(self.pyramid[0], *self.shape, MARGIN)
+        for finer, level, shape in zip(self.pyramid, self.pyramid[1:], self.shapes[1:], strict=False):
+            _halve(finer, *shape, level)
+            extend_edges(level, *shape, MARGIN)
+        self.brightness = quantile(picture(self.pyramid[-1], *self.shapes[-1]), 0.4)
+
+    def expose(self, gain: float, offset: float) -> None:
+        """Make the planes look as if taken at another exposure."""
+        if (gain, offset) != (1, 0):
+            for planes in (self.colour, *self.pyramid):
+                _expose(planes.reshape(len(planes), -1), gain, offset)
+
+
+def to_pixels(colour: Floats, height: int, width: int) -> Image:
+    """The inverse of the split into brightness and colour differences."""
+    pixels = np.ascontiguousarray(picture(colour, height, width).transpose(1, 2, 0))
+    if len(colour) == 3:
+        pixels = cv2.transform(pixels, np.array([(1, -1, -1), (1, 0, 1), (1, 1, -1)], np.float32))
+    return np.rint(pixels.clip(0, 255)).astype(np.uint8)
+
+
+@kernel
+def _expose(layers: Floats, gain: float, offset: float) -> None:
+    for index in range(layers.shape[1]):
+        layers[0, index] = min(
+            max(layers[0, index] * np.float32(gain) + np.float32(offset), np.float32(0)), np.float32(255)
+        )
+    for layer in range(1, len(layers)):
+        for index in range(layers.shape[1]):
+            layers[layer, index] *= np.float32(gain)
+
+
+@kernel
+def _split_colour(pixels: Image, colour: Floats) -> None:
+    height, width, channels = pixels.shape
+    for y in range(height):
+        row, brightness = pixels[y].reshape(-1), colour[0, MARGIN + y, MARGIN:]
+        if channels == 1:
+            for x in range(width):
+                brightness[x] = row[x]
+            continue
+        redness, greenness = colour[1, MARGIN + y, MARGIN:], colour[2, MARGIN + y, MARGIN:]
+        for x in range(width):
+            blue, green, red = np.float32(row[3 * x]), np.float32(row[3 * x + 1]), np.float32(row[3 * x + 2])
+            brightness[x] = (blue + green + green + red) * np.float32(0.25)
+            redness[x] = (red - blue) * np.float32(0.5)
+            greenness[x] = green - brightness[x]
+
+
+@inline
+def smoothed(planes: Floats, layer: int, x: int, y: int) -> Patch:
+    """The patch at (x, y) under a 3x3 binomial filter."""
+    place = at(planes, layer, x, y)
+    above = read(place, -1, -1) + 2 * read(place, 0, -1) + read(place, 1, -1)
+    level = read(place, -1, 0) + 2 * read(place, 0, 0) + read(place, 1, 0)
+    below = read(place, -1, 1) + 2 * read(place, 0, 1) + read(place, 1, 1)
+    return (above + 2 * level + below) * (1 / 16)
+
+
+@kernel
+def _smooth(colour: Floats, height: int, width: int, level: Floats) -> None:
+    for y in range(0, height, SIDE):
+        for x in range(0, width, SIDE):
+            store(level, 0, x, y, smoothed(colour, 0, x, y))
+
+
+@kernel
+def _halve(finer: Floats, height: int, width: int, level: Floats) -> None:
+    """A 1-3-3-1 filter each way, centred on each 2x2 block."""
+    columns = np.empty(2 * width + 2, np.float32)
+    three = np.float32(3)
+    for y in range(height):
+        top = MARGIN + 2 * y - 1
+        a, b = finer[0, top, MARGIN - 1 :], finer[0, top + 1, MARGIN - 1 :]
+        c, d = finer[0, top + 2, MARGIN - 1 :], finer[0, top + 3, MARGIN - 1 :]
+        for x in range(len(columns)):
+            columns[x] = (a[x] + d[x] + three * (b[x] + c[x])) * np.float32(1 / 64)
+        row = level[0, MARGIN + y, MARGIN:]
+        for x in range(width):
+            row[x] = columns[2 * x] + columns[2 * x + 3] + three * (columns[2 * x + 1] + columns[2 * x + 2])

@@ -1,0 +1,114 @@
+"""Which blob continues which track."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ...arrays import Integers
+from ..compiled import inline, kernel
+from .blobs import Blobs
+from .boxes import Record, area, enclose, gap, overlap
+
+LEAST_IOU = 0.1
+SENIORITY = 0.2  # added to a confirmed track's IoU
+ALIKE_SPEEDS = 0.5  # velocities that differ by under this share of the speed move together
+ALIKE_PX = 0.3  # plus this much a frame
+
+PIECE_INSIDE = 0.7  # of the piece, within the track's box
+PIECE_LARGEST = 0.7  # of the body's area; two cars side by side are not pieces
+PIECE_GAP = 0.12  # of the track's size
+
+SHARER_INSIDE = 0.5  # of the track's box, within the blob's
+SHARER_SMALLEST = 0.25  # of the other track's box
+SHARER_AGE_S = 0.4
+CROSSING_S = 1.5  # for how long two tracks may share a blob
+MERGING_S = 0.2  # or, if they move together and so may be one thing
+
+NOBODY = -1
+
+
+def associate(tracks: np.ndarray, blobs: Blobs, step_s: float) -> Integers:
+    """Set each track's `blob` and `sharing`. Returns each blob's track, or NOBODY."""
+    owners = _pair(tracks, blobs, step_s)
+    _join_pieces(tracks, blobs, step_s, owners)
+    _share(tracks, blobs, step_s, owners)
+    return owners
+
+
+@inline
+def _iou(track: Record, blob: Record, step_s: float) -> float:
+    """With the track where its velocity puts it, or where the blob's own shift would."""
+    shared = overlap(blob, track, 0.0, 0.0)
+    if not math.isnan(blob.own_x):
+        dx, dy = blob.own_x - track.velocity_x * step_s, blob.own_y - track.velocity_y * step_s
+        shared = max(shared, overlap(blob, track, dx, dy))
+    return shared / (area(blob) + area(track) - shared)
+
+
+@inline
+def _alike(track: Record, velocity_x: float, velocity_y: float, step_s: float) -> bool:
+    apart = math.hypot(track.velocity_x - velocity_x, track.velocity_y - velocity_y)
+    return apart < ALIKE_SPEEDS * math.hypot(track.velocity_x, track.velocity_y) + ALIKE_PX / step_s
+
+
+@kernel
+def _pair(tracks: np.ndarray, blobs: Blobs, step_s: float) -> Integers:
+    """Pair those that are each other's best fit, round after round."""
+    owners, choices = np.empty(len(blobs), np.int64), np.empty(len(tracks), np.int64)
+    best_of_blob, best_of_track = np.empty(len(blobs)), np.empty(len(tracks))
+    owners[:] = NOBODY
+    for _ in range(3):
+        best_of_blob[:], best_of_track[:], choices[:] = 0, 0, NOBODY
+        for t in range(len(tracks)):
+            if tracks[t].blob != NOBODY:
+                continue
+            for b in range(len(blobs)):
+                iou = _iou(tracks[t], blobs[b], step_s)
+                rank = iou + SENIORITY * (tracks[t].id > 0)
+                if owners[b] == NOBODY and iou > LEAST_IOU:
+                    best_of_blob[b] = max(best_of_blob[b], rank)
+                    if rank > best_of_track[t]:
+                        best_of_track[t], choices[t] = rank, b
+        for t, choice in enumerate(choices):
+            if choice != NOBODY and owners[choice] == NOBODY and best_of_track[t] >= best_of_blob[choice]:
+                tracks[t].blob, owners[choice] = choice, t
+    return owners
+
+
+@kernel
+def _join_pieces(tracks: np.ndarray, blobs: Blobs, step_s: float, owners: Integers) -> None:
+    """A blob that has come off a tracked body, and still moves with it, is a part of it."""
+    for t, track in enumerate(tracks):
+        for b in range(len(blobs) if track.id and track.blob != NOBODY else 0):
+            body, piece = blobs[track.blob], blobs[b]
+            if (
+                (owners[b] == NOBODY or not tracks[owners[b]].id)
+                and overlap(piece, track, 0.0, 0.0) > PIECE_INSIDE * area(piece)
+                and piece.area < PIECE_LARGEST * body.area
+                and gap(piece, body) < PIECE_GAP * math.sqrt(area(track))
+                and _alike(track, piece.own_x / step_s, piece.own_y / step_s, step_s)
+            ):
+                if owners[b] != NOBODY:
+                    tracks[owners[b]].blob = NOBODY
+                owners[b] = t
+                enclose(body, piece)
+
+
+@kernel
+def _share(tracks: np.ndarray, blobs: Blobs, step_s: float, owners: Integers) -> None:
+    """Two tracks that run into one blob both go on, for a while, so that each keeps its id when they part."""
+    for track in tracks:
+        for b in range(len(blobs) if track.id and track.blob == NOBODY and track.moving_s > SHARER_AGE_S else 0):
+            if owners[b] != NOBODY and overlap(blobs[b], track, 0.0, 0.0) > SHARER_INSIDE * area(track):
+                other = tracks[owners[b]]
+                limit_s = MERGING_S if _alike(other, track.velocity_x, track.velocity_y, step_s) else CROSSING_S
+                if (
+                    other.id
+                    and other.blob == b
+                    and track.shared_s < limit_s
+                    and area(track) > SHARER_SMALLEST * area(other)
+                ):
+                    track.blob, track.sharing, other.sharing = b, True, True
+                    break

@@ -1,0 +1,81 @@
+"""Connected regions of a mask, as horizontal runs of pixels, so that later work touches only what is set."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...arrays import Integers, Mask
+from ..compiled import inline, kernel
+
+RUN = np.dtype([("y", np.int32), ("left", np.int32), ("right", np.int32), ("region", np.int32)])  # right is exclusive
+Runs = np.ndarray
+
+
+def connected_runs(mask: Mask) -> Runs:
+    """The runs of the mask's regions, with their holes filled, sorted by region."""
+    starts = np.ones(mask.shape, np.bool_)
+    np.not_equal(mask[:, 1:], mask[:, :-1], out=starts[:, 1:])
+    offsets = np.flatnonzero(starts)
+    runs = np.empty(len(offsets), RUN)
+    regions = np.empty(len(offsets), np.int64)
+    _label(mask, offsets, runs, regions)
+    return runs.take(np.argsort(regions, kind="stable")[: np.count_nonzero(regions < len(runs))])
+
+
+@inline
+def _root(parents: Integers, run: int) -> int:
+    while parents[run] != run:
+        parents[run] = parents[parents[run]]
+        run = parents[run]
+    return run
+
+
+@inline
+def _join(parents: Integers, one: int, other: int) -> None:
+    one, other = _root(parents, one), _root(parents, other)
+    parents[min(one, other)] = max(one, other)
+
+
+@kernel
+def _label(mask: Mask, offsets: Integers, runs: Runs, regions: Integers) -> None:
+    """Label set and clear runs alike. Clear ones that do not reach the frame's edge are holes."""
+    height, width = mask.shape
+    outside = len(runs)
+    parents = np.empty(outside + 1, np.int64)
+    for index in range(outside + 1):
+        parents[index] = index
+    y = above = 0
+    for index, run in enumerate(runs):
+        y += offsets[index] >= (y + 1) * width
+        end = offsets[index + 1] if index + 1 < len(runs) else mask.size
+        run.y, run.left, run.right = y, offsets[index] - y * width, end - y * width
+        is_set = mask[y, run.left]
+        while offsets[above] < end - width:  # the runs of the row above that begin before this one ends
+            if mask[y - 1, runs[above].left] == is_set:
+                _join(parents, above, index)
+            elif is_set:  # Set runs that only meet at a corner are connected too.
+                if 0 < run.left == runs[above].left:
+                    _join(parents, above - 1, index)
+                if width > run.right == runs[above].right:
+                    _join(parents, above + 1, index)
+            if runs[above].right > run.right:
+                break
+            above += 1
+        if not is_set and (run.left == 0 or run.right == width or y == 0 or y == height - 1):
+            _join(parents, index, outside)
+    for index, run in enumerate(runs):
+        if not mask[run.y, run.left] and _root(parents, index) != outside:
+            _join(parents, index, index - 1)
+    for index, run in enumerate(runs):
+        run.region = regions[index] = _root(parents, index)
+
+
+@kernel
+def paint(runs: Runs, chosen: np.ndarray, factor: int, mask: Mask) -> None:
+    """Set the runs of the `chosen` regions in a mask `factor` times as large. Its odd last pixels go with the edge."""
+    height, width = mask.shape
+    for run in runs:
+        if run.region >= 0 and chosen[run.region]:
+            bottom, right = (run.y + 1) * factor, run.right * factor
+            for y in range(run.y * factor, bottom if bottom + factor <= height else height):
+                mask[y, run.left * factor : right if right + factor <= width else width] = chosen[run.region]

@@ -1,0 +1,125 @@
+"""Follows blobs from frame to frame, and decides which of them have earned a report.
+
+A track earns up to one credit in each frame in which it moves, and spends credit while it rests or is hidden.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ...arrays import Integers, Matrix
+from ..camera.projection import project
+from ..compiled import inline, kernel
+from .association import NOBODY, associate
+from .blobs import Blobs
+from .boxes import BOX, Record, copy_box, move, push_inside
+
+CONFIRM = 2.0  # credits
+MOST_CREDIT = 5.0
+PATIENCE_S = 1.5  # in which a track that rests or is hidden spends all of that
+PATIENCE_OF_MOVING = 2.0  # but at most this many times as long as it has moved
+VELOCITY_MEMORY_S = 0.1
+SCORE_MEMORY_S = 0.3
+
+TRACK = np.dtype(
+    [
+        *BOX,
+        ("velocity_x", float),  # working pixels a second, over the ground
+        ("velocity_y", float),
+        ("credit", float),
+        ("score", float),
+        ("moving_s", float),  # for how long it has been seen to move
+        ("shared_s", float),  # and, since it last had a blob to itself, to share one
+        ("id", np.int64),  # 0 until confirmed
+        ("blob", np.int64),  # in this frame
+        ("sharing", np.int64),
+    ]
+)
+Tracks = np.ndarray
+
+
+class Tracker:
+    def __init__(self, first_id: int, confirm: float) -> None:
+        self.next_id = first_id
+        self._confirm = confirm
+        self._tracks = np.empty(0, TRACK)
+
+    def update(self, blobs: Blobs, frame_from_previous: Matrix, step_s: float) -> tuple[Tracks, Integers]:
+        """The tracks to report, and for each blob its track's id: 0 if unconfirmed, and NOBODY if it has none."""
+        _predict(self._tracks, frame_from_previous, step_s)
+        owners = associate(self._tracks, blobs, step_s)
+        tracks = np.zeros(len(self._tracks) + len(blobs), TRACK)
+        count = _start(self._tracks, blobs, owners, tracks)
+        self.next_id = _update(tracks[:count], blobs, step_s, self._confirm, self.next_id)
+        alive, reported, ids = _outcome(tracks, owners)
+        self._tracks = tracks.compress(alive)
+        return tracks.compress(reported), ids
+
+
+@kernel
+def _predict(tracks: Tracks, frame_from_previous: Matrix, step_s: float) -> None:
+    for track in tracks:
+        x, y = (track.left + track.right) / 2, (track.top + track.bottom) / 2
+        ground_x, ground_y = project(frame_from_previous, x, y)
+        move(track, ground_x - x + track.velocity_x * step_s, ground_y - y + track.velocity_y * step_s)
+        track.blob, track.sharing = NOBODY, False
+
+
+@kernel
+def _start(old: Tracks, blobs: Blobs, owners: Integers, tracks: Tracks) -> int:
+    """Fill `tracks` with the old ones, and a new one for each blob that moves and has none."""
+    count = len(old)
+    for index in range(count):
+        tracks[index] = old[index]
+    for b, blob in enumerate(blobs):
+        if owners[b] == NOBODY and blob.support > 0:
+            copy_box(tracks[count], blob)
+            tracks[count].blob, owners[b] = b, count
+            count += 1
+    return count
+
+
+@kernel
+def _update(tracks: Tracks, blobs: Blobs, step_s: float, confirm: float, next_id: int) -> int:
+    for track in tracks:
+        earned = -1.0
+        if track.blob != NOBODY:
+            blob, earned = blobs[track.blob], max(blobs[track.blob].support, -1.0)
+            if track.sharing:
+                push_inside(track, blob)
+            else:
+                _follow(track, blob, step_s)
+            track.shared_s = (track.shared_s + step_s) * track.sharing
+            track.moving_s += step_s * (earned > 0)
+        track.score += (max(earned, 0.0) - track.score) * (1 - math.exp(-step_s / SCORE_MEMORY_S))
+        if earned < 0 and track.id:
+            earned *= MOST_CREDIT * step_s / min(PATIENCE_S, PATIENCE_OF_MOVING * track.moving_s)
+        track.credit = min(track.credit + earned, MOST_CREDIT)
+        if not track.id and track.credit >= confirm:
+            track.id, next_id = next_id, next_id + 1
+    return next_id
+
+
+@inline
+def _follow(track: Record, blob: Record, step_s: float) -> None:
+    if math.isnan(blob.own_x):  # Without flow, the box's own progress tells the velocity.
+        change_x = (blob.left + blob.right - track.left - track.right) / 2 / step_s
+        change_y = (blob.top + blob.bottom - track.top - track.bottom) / 2 / step_s
+    else:
+        change_x, change_y = blob.own_x / step_s - track.velocity_x, blob.own_y / step_s - track.velocity_y
+    rate = max(1 - math.exp(-step_s / VELOCITY_MEMORY_S), step_s / (track.moving_s + step_s))
+    track.velocity_x, track.velocity_y = track.velocity_x + rate * change_x, track.velocity_y + rate * change_y
+    copy_box(track, blob)
+
+
+@kernel
+def _outcome(tracks: Tracks, owners: Integers) -> tuple[np.ndarray, np.ndarray, Integers]:
+    alive, reported, ids = np.empty(len(tracks), np.bool_), np.empty(len(tracks), np.bool_), owners.copy()
+    for index, track in enumerate(tracks):
+        alive[index] = track.credit > 0
+        reported[index] = alive[index] and track.id > 0 and track.blob != NOBODY
+    for b, owner in enumerate(owners):
+        ids[b] = tracks[owner].id if owner != NOBODY and alive[owner] else NOBODY
+    return alive, reported, ids

@@ -1,0 +1,1 @@
+"""Bags, videos and folders of images, as frames with stamps."""

@@ -1,0 +1,54 @@
+"""Results as a ROS 2 bag of the topics that the node would have published."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Final
+
+from rosbags import rosbag2
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
+
+from ....results import Result
+from ...messages import NODE_NAME, RESULT_TYPES, VISION_MSGS, Delivery, Messages
+from ..frames import NANOSECONDS, Frame
+
+_METADATA_VERSION: Final = 8  # Humble rejects 9.
+
+
+class BagWriter:
+    def __init__(self, path: Path) -> None:
+        self._types = _typestore()
+        self._messages = Messages(self._types.types.__getitem__)
+        self._writer = rosbag2.Writer(path, version=_METADATA_VERSION, storage_plugin=rosbag2.StoragePlugin.MCAP)
+        self._writer.set_compression(rosbag2.CompressionMode.STORAGE, rosbag2.CompressionFormat.ZSTD)
+        self._writer.open()
+        self._connections = {
+            name: self._writer.add_connection(f"/{NODE_NAME}/{name}", kind, typestore=self._types)
+            for name, kind in RESULT_TYPES.items()
+        }
+
+    def write(self, frame: Frame, result: Result, delivery: Delivery) -> None:
+        """With the frame's header, and at the time it was recorded, so that the two bags play side by side."""
+        time_ns, types = max(frame.time_ns, 0), self._types.types
+        sec, nanosec = divmod(time_ns if frame.header_stamp_ns is None else frame.header_stamp_ns, NANOSECONDS)
+        header = types["std_msgs/msg/Header"](types["builtin_interfaces/msg/Time"](sec, nanosec), frame.frame_id)
+        messages = {"status": self._messages.status(header, result, delivery)}
+        if result.state.can_see:
+            messages["mask"] = self._messages.image(header, result.mask)
+            messages["detections"] = self._messages.detections(header, result)
+            messages["tracks"] = self._messages.tracks(header, result, frame.calibration)
+        for name, message in messages.items():
+            self._writer.write(self._connections[name], time_ns, self._types.serialize_cdr(message, RESULT_TYPES[name]))
+
+    def close(self) -> None:
+        self._writer.__exit__(None, None, None)  # Unlike `close`, this also lets go of the file when the disk is full.
+
+
+def _typestore() -> Typestore:
+    types = get_typestore(Stores.ROS2_JAZZY)
+    definitions = {}
+    for file in VISION_MSGS.glob("*.msg"):
+        definitions.update(get_types_from_msg(file.read_text(encoding="utf-8"), f"vision_msgs/msg/{file.stem}"))
+    types.register(definitions)
+    return types

@@ -1,0 +1,63 @@
+"""What every kind of recording yields, and how one part of it is chosen."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Generator
+from dataclasses import dataclass
+from typing import Protocol
+
+from ...arrays import Image
+from ...calibration import Calibration
+
+NANOSECONDS = 1_000_000_000
+
+
+class InputError(ValueError):
+    """A recording, a result folder or a label file cannot be used. The message says why."""
+
+
+@dataclass(frozen=True)
+class Window:
+    """The part of a recording to read, in seconds from its beginning."""
+
+    start_s: float = 0.0
+    duration_s: float | None = None
+
+    @property
+    def end_s(self) -> float:
+        return math.inf if self.duration_s is None else round(self.start_s + self.duration_s, 9)
+
+    def frames_among(self, frames: int, length_s: float) -> int:
+        """About how many of a recording's evenly spaced frames fall inside."""
+        return round(frames * max(min(self.end_s, length_s) - self.start_s, 0) / length_s) if length_s else frames
+
+
+WHOLE = Window()
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    image: Image
+    stamp: float | None  # seconds, as the detector takes it
+    time_ns: int  # its place in the recording; in a bag, when it was recorded
+    header_stamp_ns: int | None = None  # exact, where the frame had a ROS header
+    frame_id: str = "camera"
+    calibration: Calibration | None = None
+    new_encoding: bool = False
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """Stands in for a frame that could not be decoded, so that later frames keep their numbers."""
+
+    reason: str
+
+
+class Recording(Protocol):
+    expected_frames: int | None  # an estimate, for the progress bar
+    topic: str | None
+    warnings: list[str]
+
+    def frames(self) -> Generator[Frame | Unreadable]:
+        """Raises InputError, after the readable frames, if the recording is damaged."""

@@ -1,0 +1,78 @@
+"""A folder with an image file for each frame."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Generator
+from decimal import Decimal
+from pathlib import Path
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+
+from ...core.clock import ASSUMED_STEP_S
+from ...limits import FrameError
+from ..images import Decoder
+from .frames import NANOSECONDS, WHOLE, Frame, InputError, Unreadable, Window
+from .listing import files_in
+
+_NETPBM = (".pgm", ".ppm", ".pnm")
+SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", *_NETPBM)
+_DATA_SET_FOLDERS = ("input", "img1")  # where CDnet and MOTChallenge keep a sequence's frames
+
+
+class ImageFolder:
+    """Frames have stamps only if `fps` is given."""
+
+    topic: str | None = None
+
+    def __init__(self, path: Path, window: Window = WHOLE, fps: float | None = None) -> None:
+        images = next(filter(None, (files_in(path / name, SUFFIXES) for name in (*_DATA_SET_FOLDERS, "."))), [])
+        if not images:
+            raise InputError("the folder holds no images and no bag; to take several recordings, name each")
+        strays = _strays(images)
+        self.warnings = [f"left out, as not named like the frames: {', '.join(strays)}"] if strays else []
+        images = _in_time_order([each for each in images if each.name not in strays])
+        self._stamped = fps is not None
+        timed = ((index / (fps or 1 / ASSUMED_STEP_S), each) for index, each in enumerate(images))
+        self._files = [(time_s, each) for time_s, each in timed if window.start_s <= round(time_s, 9) < window.end_s]
+        self.expected_frames: int | None = len(self._files)
+
+    def frames(self) -> Generator[Frame | Unreadable]:
+        decoder = Decoder()
+        for time_s, path in self._files:
+            try:
+                image = decoder.decode(_as_message(path))
+            except (FrameError, OSError) as error:
+                yield Unreadable(f"{path.name}: {error}")
+            else:
+                yield Frame(image, time_s if self._stamped else None, round(time_s * NANOSECONDS))
+
+
+def _strays(images: list[Path]) -> list[str]:
+    """Images such as a thumbnail, each named like no other where most follow one pattern."""
+    patterns = [re.sub(r"\d[\d.]*", "#", each.stem.casefold()) for each in images]
+    counts = Counter(patterns)
+    if max(counts.values()) <= max(len(images) / 2, 1):
+        return []
+    return [each.name for each, pattern in zip(images, patterns, strict=True) if counts[pattern] == 1]
+
+
+def _in_time_order(images: list[Path]) -> list[Path]:
+    """Natural order suits all but names that are decimal stamps, where 1.25 comes before 1.5."""
+    if all(re.fullmatch(r"\d+(\.\d+)?", each.stem) for each in images):
+        return sorted(images, key=lambda each: Decimal(each.stem))
+    return images
+
+
+def _as_message(path: Path) -> SimpleNamespace:
+    """As a camera would send it, so that files get the node's checks and its scaling of deep images."""
+    data = path.read_bytes()
+    if path.suffix.lower() in _NETPBM:  # which no camera sends, and the decoder does not take
+        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED) if data else None
+        if pixels is None:
+            raise FrameError("the file is damaged or cut off")
+        data = cv2.imencode(".tiff", pixels, [cv2.IMWRITE_TIFF_COMPRESSION, 1])[1].tobytes()
+    return SimpleNamespace(format="image file", data=data)

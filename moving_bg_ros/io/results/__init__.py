@@ -1,0 +1,1 @@
+"""Result folders: their files, and how they are written."""

@@ -1,0 +1,153 @@
+"""A folder of results: where each file is, what a line holds, and how it is read back."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from ...arrays import Mask
+from ...results import Detection, Result
+from ..recordings.frames import InputError
+from ..text_files import write_whole
+
+FORMAT_VERSION = 1
+MOT_ORIGIN = 1  # MOTChallenge counts pixels from 1
+Record = dict[str, Any]
+
+
+@dataclass
+class Run:
+    """The content of run.json. It says `complete` only once everything else is written."""
+
+    input: str = ""
+    request: Record = field(default_factory=dict)  # the options and settings that shaped the results
+    fingerprint: list[int] = field(default_factory=list)  # tells whether the input files changed since
+    topic: str | None = None
+    complete: bool = False
+    cause: str = "the run is still going, or was stopped before it could say why"
+    frames: int = 0
+    states: dict[str, int] = field(default_factory=dict)
+    unreadable: int = 0  # frames that could not be decoded; they count as lost
+    tracks: int = 0
+    seconds: float = 0.0
+    warnings: list[str] = field(default_factory=list)
+    format_version: int = FORMAT_VERSION
+
+
+def frame_record(number: int, stamp: float | None, result: Result) -> Record:
+    """One line of frames.jsonl."""
+    return {
+        "frame": number,
+        "stamp": stamp,
+        "state": result.state.value,
+        "reason": result.reason,
+        "size": result.mask.shape[::-1],
+        "detections": [_detection_record(each) for each in result.detections],
+        "homography": None if result.homography is None else result.homography.tolist(),
+        "inliers": int(result.inliers),
+        "fit_error_px": json_number(result.fit_error_px),
+        "repeated": bool(result.repeated),
+    }
+
+
+def _detection_record(found: Detection) -> Record:
+    return {
+        "id": int(found.id),
+        "xywh": [int(each) for each in found.xywh],
+        "score": float(found.score),
+        "velocity": [json_number(each) for each in found.velocity],
+    }
+
+
+def mot_row(number: int, found: Detection) -> str:
+    left, top, width, height = found.xywh
+    return f"{number},{found.id},{left + MOT_ORIGIN},{top + MOT_ORIGIN},{width},{height},{found.score:.4f},-1,-1,-1\n"
+
+
+def json_number(value: float) -> float | None:
+    """JSON has no NaN."""
+    return float(value) if math.isfinite(value) else None
+
+
+class ResultFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.run_file = path / "run.json"
+        self.settings_file = path / "settings.yaml"
+        self.frames_file = path / "frames.jsonl"
+        self.detections_file = path / "detections.txt"
+        self.timing_file = path / "timing.txt"
+        self.tracks_file = path / "tracks.jsonl"
+        self.overlay_file = path / "overlay.mp4"
+        self.report_file = path / "report.html"
+        self.masks_folder = path / "masks"
+        self.tracks_folder = path / "tracks"
+        self.bag_folder = path / "bag"
+        self.bag_files = (self.bag_folder / "metadata.yaml", self.bag_folder / "bag.mcap")
+
+    def mask_file(self, number: int) -> Path:
+        return self.masks_folder / f"{number:06}.png"
+
+    def track_picture_file(self, first_frame: int, track_id: int) -> Path:
+        return self.tracks_folder / f"{first_frame:06}_{track_id:d}.jpg"
+
+    def existing_files(self) -> list[Path]:
+        """The files that a run would replace. Whatever else the user keeps here is not among them."""
+        named = [self.run_file, self.settings_file, self.frames_file, self.detections_file, self.timing_file]
+        named += [self.tracks_file, self.overlay_file, self.report_file, *self.bag_files]
+        masks = [each for each in self.masks_folder.glob("*.png") if re.fullmatch(r"\d{6,}", each.stem)]
+        pictures = [each for each in self.tracks_folder.glob("*.jpg") if re.fullmatch(r"\d{6,}_\d+", each.stem)]
+        return [each for each in named if each.exists()] + masks + pictures
+
+    def write_run(self, run: Run) -> None:
+        write_whole(self.run_file, json.dumps(asdict(run), indent=2) + "\n")
+
+    def read_run(self) -> Run:
+        if not self.run_file.is_file():
+            inner = next(self.path.glob("*/run.json"), None)
+            hint = f"; name one recording's folder, such as {inner.parent}" if inner else ""
+            raise InputError(f"{self.path} holds no results of `moving-bg detect` (it has no run.json){hint}")
+        try:
+            content = json.loads(self.run_file.read_text(encoding="utf-8-sig"))
+            if content["format_version"] == FORMAT_VERSION:
+                return Run(**content)
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{self.run_file} is damaged: {error}") from None
+        raise InputError(f"{self.path} has results in format {content['format_version']}, not {FORMAT_VERSION}")
+
+    def read_frames(self) -> Iterator[Record]:
+        for number, record in enumerate(_json_lines(self.frames_file), 1):
+            if not isinstance(record, dict) or record.get("frame") != number:
+                raise InputError(f"{self.frames_file} is damaged: frame {number} is missing")
+            yield record
+
+    def read_tracks(self) -> list[Record]:
+        return sorted(_json_lines(self.tracks_file), key=lambda track: (track["first_frame"], track["id"]))
+
+    def read_milliseconds(self) -> list[float]:
+        return list(_json_lines(self.timing_file))
+
+    def read_mask(self, number: int) -> Mask:
+        data = np.fromfile(self.mask_file(number), np.uint8)
+        mask = cv2.imdecode(data, cv2.IMREAD_GRAYSCALE) if data.size else None
+        if mask is None:
+            raise InputError(f"{self.mask_file(number)} is damaged")
+        return np.asarray(mask, np.uint8)
+
+
+def _json_lines(path: Path) -> Iterator[Any]:
+    with path.open(encoding="utf-8-sig", errors="replace") as lines:
+        for number, line in enumerate(lines, 1):
+            try:
+                yield json.loads(line)
+            except ValueError:
+                if line.strip() and line.endswith("\n"):  # a killed run may leave half a last line
+                    raise InputError(f"{path}, line {number}, is damaged") from None

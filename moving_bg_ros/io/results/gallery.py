@@ -1,0 +1,91 @@
+"""Keeps a summary and the best picture of each track, so that a report needs no second pass over the recording."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ...arrays import Image
+from ...results import Detection
+from .files import ResultFolder
+from .writer import LineFile
+
+PICTURE_SIDE = 160
+_FORGET_AFTER_FRAMES = 300
+_WORTH_A_NEW_PICTURE = 1.2  # times the last one's merit
+_BOX_COLOUR = (0, 220, 255)
+
+
+@dataclass
+class _Track:
+    id: int
+    first_frame: int
+    last_frame: int = 0
+    frames: int = 0
+    score: float = 0.0
+    merit: float = -1.0
+    picture: bytes = b""
+    picture_frame: int = 0
+
+
+class TrackGallery:
+    def __init__(self, folder: ResultFolder) -> None:
+        self._folder = folder
+        self._live: dict[int, _Track] = {}
+        self.count = 0
+        folder.tracks_folder.mkdir(exist_ok=True)
+        self._lines = LineFile(folder.tracks_file)
+
+    def add(self, number: int, image: Image, detections: tuple[Detection, ...]) -> None:
+        for found in detections:
+            if found.id not in self._live:
+                self._live[found.id] = _Track(int(found.id), number)
+                self.count += 1
+            track = self._live[found.id]
+            track.last_frame, track.frames, track.score = number, track.frames + 1, max(track.score, float(found.score))
+            merit = found.score * found.xywh[2] * found.xywh[3]
+            if merit > track.merit * _WORTH_A_NEW_PICTURE:
+                track.merit, track.picture, track.picture_frame = merit, _portrait(image, found), number
+        if number % _FORGET_AFTER_FRAMES == 0:
+            self._finish([each for each in self._live.values() if each.last_frame < number - _FORGET_AFTER_FRAMES])
+
+    def finish_all(self) -> None:
+        """For the end, and for when the detector is reset and uses its ids anew."""
+        self._finish(list(self._live.values()))
+
+    def close(self) -> None:
+        try:
+            self.finish_all()
+        finally:
+            self._lines.close()
+
+    def _finish(self, tracks: list[_Track]) -> None:
+        for track in tracks:
+            del self._live[track.id]
+            path = self._folder.track_picture_file(track.first_frame, track.id)
+            try:
+                path.write_bytes(track.picture)
+            except OSError:
+                path.unlink(missing_ok=True)
+                raise
+            summary = {name: value for name, value in vars(track).items() if name not in ("merit", "picture")}
+            self._lines.write(json.dumps(summary) + "\n")
+            self._lines.commit()
+
+
+def _portrait(image: Image, found: Detection) -> bytes:
+    """A JPEG of the object, boxed, in a square of its surroundings."""
+    left, top, width, height = found.xywh
+    side = max(1.6 * max(width, height), 48)
+    x, y = (max(round(centre - side / 2), 0) for centre in found.centre)
+    crop = image[y : y + round(side), x : x + round(side)]
+    scale = PICTURE_SIDE / max(crop.shape[:2])
+    picture = cv2.resize(crop, tuple(max(round(each * scale), 1) for each in crop.shape[1::-1]))
+    if picture.ndim == 2:
+        picture = cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR)
+    box = np.rint(np.array([left - x, top - y, width, height]) * scale).astype(int).tolist()
+    cv2.rectangle(picture, box, _BOX_COLOUR)
+    return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()

@@ -1,0 +1,79 @@
+"""Writes each frame's mask and lines, wholly or not at all."""
+
+from __future__ import annotations
+
+import functools
+import json
+from contextlib import ExitStack
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from ...arrays import Mask
+from ...results import Result
+from .files import ResultFolder, frame_record, mot_row
+
+# Masks are long runs of one value: PNG's row filters only double the time. Older OpenCVs lack the switch.
+_FAST_PNG = [cv2.IMWRITE_PNG_COMPRESSION, 1, cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_RLE]
+_FAST_PNG = (
+    [*_FAST_PNG, cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE] if hasattr(cv2, "IMWRITE_PNG_FILTER") else []
+)
+
+
+class LineFile:
+    """A text file that is written at once, and can be cut back to the last whole entry."""
+
+    def __init__(self, path: Path) -> None:
+        self._file = path.open("wb", buffering=0)
+        self._kept = self._size = 0
+
+    def write(self, text: str) -> None:
+        data = text.encode()
+        while data:
+            written = self._file.write(data)
+            self._size, data = self._size + written, data[written:]
+
+    def commit(self) -> None:
+        self._kept = self._size
+
+    def close(self) -> None:
+        with self._file:
+            self._file.truncate(self._kept)
+
+
+class ResultWriter:
+    def __init__(self, folder: ResultFolder) -> None:
+        self._folder = folder
+        self._written = 0
+        folder.masks_folder.mkdir(exist_ok=True)
+        with ExitStack() as stack:
+            self._files = []
+            for path in (folder.detections_file, folder.timing_file, folder.frames_file):
+                self._files.append(LineFile(path))
+                stack.callback(self._files[-1].close)
+            self._closing = stack.pop_all()
+
+    def write(self, stamp: float | None, result: Result, seconds: float) -> None:
+        number = self._written + 1
+        detections, timing, frames = self._files
+        self._folder.mask_file(number).write_bytes(_png(result.mask))
+        detections.write("".join(mot_row(number, each) for each in result.detections))
+        timing.write(f"{seconds * 1e3:.3f}\n")
+        frames.write(json.dumps(frame_record(number, stamp, result)) + "\n")
+        for file in self._files:
+            file.commit()
+        self._written = number
+
+    def close(self) -> None:
+        with self._closing:
+            self._folder.mask_file(self._written + 1).unlink(missing_ok=True)
+
+
+def _png(mask: Mask) -> bytes:
+    return cv2.imencode(".png", mask, _FAST_PNG)[1].tobytes() if cv2.countNonZero(mask) else _blank_png(mask.shape)
+
+
+@functools.lru_cache(maxsize=4)
+def _blank_png(shape: tuple[int, int]) -> bytes:
+    return cv2.imencode(".png", np.zeros(shape, np.uint8), _FAST_PNG)[1].tobytes()

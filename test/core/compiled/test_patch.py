@@ -1,0 +1,69 @@
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from moving_bg_ros.core.compiled import kernel
+from moving_bg_ros.core.compiled.numerics import quantile, solve_least_squares
+from moving_bg_ros.core.compiled.patch import MARGIN, columns, larger, mean, root, rows, smaller, transposed
+from moving_bg_ros.core.compiled.planes import extend_edges, load, new_planes, picture, sample, store
+
+HEIGHT, WIDTH = 21, 30
+
+
+def random_planes(seed):
+    planes = new_planes(2, HEIGHT, WIDTH)
+    picture(planes, HEIGHT, WIDTH)[:] = np.random.default_rng(seed).uniform(1, 255, (2, HEIGHT, WIDTH))
+    extend_edges(planes, HEIGHT, WIDTH, MARGIN)
+    return planes
+
+
+@kernel
+def every_operation(planes, x, y, out):
+    a, b = load(planes, 0, x, y), load(planes, 1, x, y)
+    result = root(abs(a - b)) * 2 + smaller(a, 100) / larger(50.0, b) - (a > b) + 3 * (a < 9) + columns() * rows()
+    store(out, 0, 0, 0, transposed(result) + mean(a))
+
+
+@kernel
+def sampled(planes, x, y, out):
+    store(out, 0, 0, 0, sample(planes, 1, x, y))
+
+
+@given(st.integers(0, 99), st.integers(0, WIDTH - 8), st.integers(0, HEIGHT - 8))
+def test_patches_compute_as_arrays_do(seed, x, y):
+    planes, out = random_planes(seed), new_planes(1, 8, 8)
+    every_operation(planes, x, y, out)
+    a, b = picture(planes, HEIGHT, WIDTH)[:, y : y + 8, x : x + 8]
+    expected = np.sqrt(abs(a - b)) * 2 + a.clip(max=100) / b.clip(min=50) - (a > b) + 3 * (a < 9)
+    assert picture(out, 8, 8)[0] == pytest.approx((expected + np.indices((8, 8)).prod(axis=0)).T + a.mean(), rel=1e-5)
+
+
+@given(st.floats(-10, WIDTH), st.floats(-10, HEIGHT))
+def test_sampling_is_bilinear_and_repeats_the_edge(x, y):
+    planes, out = random_planes(0), new_planes(1, 8, 8)
+    sampled(planes, x, y, out)
+    padded = np.pad(picture(planes, HEIGHT, WIDTH)[1], 20, "edge")
+    assert picture(out, 8, 8)[0] == pytest.approx(cv2.getRectSubPix(padded, (8, 8), (x + 23.5, y + 23.5)), abs=0.01)
+
+
+@given(st.integers(-(2**62), 2**62), st.integers(-(2**62), 2**62))
+def test_no_position_reads_outside_its_layer(x, y):
+    planes, out = random_planes(0), new_planes(1, 8, 8)
+    planes[0] = np.nan
+    sampled(planes, float(x), float(y), out)
+    assert picture(out, 8, 8).min() >= 1
+
+
+@kernel
+def solved(terms, equations):
+    solve_least_squares(terms, equations)
+
+
+@given(st.integers(0, 99))
+def test_least_squares_and_quantiles_equal_numpys(seed):
+    terms, equations = np.random.default_rng(seed).normal(size=(5, 41)), np.empty((4, 5))
+    solved(terms, equations)
+    assert equations[:, -1] == pytest.approx(np.linalg.lstsq(terms[:-1].T, terms[-1], rcond=None)[0], abs=1e-6)
+    assert quantile(terms[0], 0.5) == np.median(terms[0])

@@ -1,0 +1,96 @@
+import av
+import numpy as np
+import pytest
+from sample_recordings import cut, images, write_video
+
+from moving_bg_ros.io.recordings.frames import InputError, Window
+from moving_bg_ros.io.recordings.video import Video, VideoWriter, read_video
+
+
+def difference(first, second):
+    return np.abs(first.astype(int) - second).mean()
+
+
+def test_frames_keep_their_pixels_and_their_uneven_timestamps(tmp_path):
+    milliseconds = [0, 40, 50, 300, 333]
+    frames = list(read_video(write_video(tmp_path / "a: b.mkv", images()[:5], milliseconds)))
+    assert [frame.stamp for frame in frames] == pytest.approx([each / 1000 for each in milliseconds])
+    assert np.array_equal([frame.image for frame in frames], images()[:5])
+
+
+@pytest.mark.parametrize("degrees", [90, 180, -90])
+def test_a_turned_video_comes_upright(tmp_path, degrees):
+    path = write_video(tmp_path / "phone.mov", images()[:2], codec="libx264", rotation=degrees)
+    assert difference(next(read_video(path)).image, np.rot90(images()[0], degrees // 90)) < 8
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"),
+    [("a.mp4", "libx264"), ("a.mkv", "libx264"), ("a.ts", "libx264"), ("a.avi", "mjpeg"), ("a.h264", "libx264")],
+)
+def test_a_window_is_exactly_that_part_of_the_whole(tmp_path, name, codec):
+    path = write_video(tmp_path / name, codec=codec)
+    whole, part = list(read_video(path)), list(Video(path, Window(0.3, 0.25)).frames())
+    assert len(whole) == len(images())
+    assert np.array_equal([frame.image for frame in part], [frame.image for frame in whole[6:11]])
+
+
+@pytest.mark.parametrize("share", [0.6, 0.9])
+@pytest.mark.parametrize(
+    ("name", "codec", "options"),
+    [("a.mp4", "libx264", {"movflags": "faststart"}), ("a.mkv", "ffv1", {}), ("a.avi", "mjpeg", {})],
+)
+def test_a_cut_video_gives_its_frames_and_then_says_so(tmp_path, name, codec, options, share):
+    frames = []
+    with pytest.raises(InputError, match="damaged"):
+        frames.extend(read_video(cut(write_video(tmp_path / name, codec=codec, **options), share)))
+    assert 4 < len(frames) <= len(images())
+
+
+def test_reordered_frames_in_an_avi_get_rising_stamps(tmp_path):
+    stamps = [frame.stamp for frame in read_video(write_video(tmp_path / "a.avi", codec="libx264"))]
+    assert np.diff(stamps) == pytest.approx([0.05] * (len(images()) - 1))
+
+
+def test_a_tag_that_is_not_utf_8_does_no_harm(tmp_path):
+    path = write_video(tmp_path / "a.mkv", images()[:2])
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"caf\xe9"))
+    assert len(list(read_video(path))) == 2
+
+
+def test_sound_that_outlasts_the_picture_is_no_damage(tmp_path):
+    with av.open(str(tmp_path / "a.mkv"), "w") as container:
+        video, audio = container.add_stream("mjpeg", rate=20), container.add_stream("pcm_s16le", rate=8000)
+        codec = video.codec_context
+        codec.width, codec.height, codec.pix_fmt = 320, 240, "yuvj420p"
+        sound = av.AudioFrame.from_ndarray(np.zeros((1, 32000), np.int16), layout="stereo")
+        sound.sample_rate, sound.pts = 8000, 0
+        container.mux(video.encode(av.VideoFrame.from_ndarray(images()[0], format="bgr24")) + audio.encode(sound))
+    assert len(list(read_video(tmp_path / "a.mkv"))) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("a.mp4", b""), ("a.mp4", b"no video" * 99), ("notes.txt", b"some notes\n" * 999)]
+)
+def test_other_files_are_refused_by_name(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match=name):
+        list(read_video(tmp_path / name))
+
+
+def test_a_video_past_8k_is_refused_before_it_is_read(tmp_path):
+    with pytest.raises(InputError, match="8K"):
+        Video(write_video(tmp_path / "a.mkv", [np.zeros((16, 7700, 3), np.uint8)]))
+
+
+def test_what_we_write_is_h264_that_survives_odd_sizes_and_broken_stamps(tmp_path):
+    frames = [images()[0][:239, :319], images()[1][..., 0], images()[2][:100, :100], images()[3]]
+    with VideoWriter(tmp_path / "a.mp4", fps=10) as writer:
+        for frame, stamp in zip(frames, [100.0, 100.5, 3.0, None], strict=True):
+            writer.write(frame, stamp)
+    with av.open(str(tmp_path / "a.mp4")) as container:
+        codec = container.streams.video[0].codec_context
+        assert (codec.name, codec.pix_fmt, codec.width, codec.height) == ("h264", "yuv420p", 318, 238)
+    back = list(read_video(tmp_path / "a.mp4"))
+    assert [frame.stamp for frame in back] == pytest.approx([0, 0.5, 0.6, 0.7])
+    assert difference(back[0].image, images()[0][:238, :318]) < 8
