@@ -10,7 +10,6 @@ import numpy as np
 from ...arrays import Floats, Mask
 from ...calibration import Calibration
 from ..camera.klt import mismatch
-from ..camera.lens import Lens
 from ..camera.registration import CameraMotion
 from ..compiled import Workers, kernel
 from ..compiled.numerics import quantile
@@ -20,6 +19,7 @@ from ..frame.frame import Frame
 from . import cells as cell
 from .cells import CELL, Motion
 from .ground import fit_ground
+from .lens import Lens
 from .matching import COST, PLANE_X, PLANE_Y, RESIDUAL_X, RESIDUAL_Y, XX, XY, YY, Flow, across_edges, tensor_at
 from .parallax import Parallax
 from .plain import mark_enclosed

@@ -13,13 +13,13 @@ import numpy as np
 
 from ...arrays import Flags, Floats
 from ..camera.egomotion import Egomotion, travel_direction, turn_shift
-from ..camera.lens import RAY_X, X_BY_X, Y_BY_X, Lens
 from ..camera.registration import CameraMotion
 from ..compiled import inline, kernel
 from ..compiled.numerics import quantile
 from ..compiled.patch import SIDE, Patch, larger, root
 from ..compiled.planes import blend, clamp, load, load_pair, store, store_pair
 from .cells import GROUND_X, NEAR_MOVER, PROOF, SHIFT_X, STATIC_X
+from .lens import RAY_X, X_BY_X, Y_BY_X, Lens
 from .matching import across_edges, tensor_at
 
 # How far a static point may outrun open ground, or lag behind it, in units of the ground's travel.
