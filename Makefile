@@ -1,5 +1,6 @@
 VENV ?= .venv
 HUMBLE_VENV ?= .venv-humble
+TRAIN_VENV ?= .venv-train
 BIN := $(VENV)/bin
 SETUP_INPUTS := tools/setup.sh setup.py $(wildcard requirements/*.txt)
 
@@ -9,7 +10,7 @@ export VIDEO PEER SOAK_S
 export LD_LIBRARY_PATH := $(if $(ROS_DISTRO),$(abspath $(VENV))/lib:)$(LD_LIBRARY_PATH)
 WITHOUT_ROS := env -u ROS_DISTRO -u PYTHONPATH -u AMENT_PREFIX_PATH -u CMAKE_PREFIX_PATH -u LD_LIBRARY_PATH
 
-.PHONY: help setup demo test lint pytest test-humble bench reference pictures lock clean
+.PHONY: help setup demo test lint pytest test-humble train test-training bench reference pictures baseline demo-clip lock clean
 
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
@@ -32,6 +33,12 @@ pytest: setup
 test-humble: $(HUMBLE_VENV)/.ready ## all tests on Humble's Python, numpy, OpenCV and numba
 	$(WITHOUT_ROS) $(HUMBLE_VENV)/bin/python -m pytest
 
+train: $(TRAIN_VENV)/.ready ## rebuild the judge's weights from seeds; resumes from out/training
+	$(WITHOUT_ROS) $(TRAIN_VENV)/bin/python -m training
+
+test-training: $(TRAIN_VENV)/.ready ## a smoke run of the training
+	$(WITHOUT_ROS) $(TRAIN_VENV)/bin/python -m pytest test/training/trainer
+
 bench: setup ## time the detector, the node and the command line; takes VIDEO=, PEER= and SOAK_S=
 	@$(BIN)/python -m benchmarks.speed $${VIDEO:+"$$VIDEO"} $${PEER:+--peer "$$PEER"}
 	@$(BIN)/python -m benchmarks.node_speed $${VIDEO:+"$$VIDEO"}
@@ -42,7 +49,13 @@ reference: setup ## rewrite the parameter lists in config/ and docs/ from the co
 	$(BIN)/python tools/parameter_reference.py
 
 pictures: setup ## redraw the pictures in docs/
-	$(BIN)/python tools/pictures.py
+	$(BIN)/python -m tools.pictures
+
+baseline: setup ## rewrite the accuracy that the tests hold the detector to
+	PYTHONPATH=. $(BIN)/python test/test_default_accuracy.py
+
+demo-clip: setup ## render the clip that the demos play
+	$(BIN)/python -m training.demo_clip
 
 lock: ## renew the hashes of the ROS 2 wheels (needs uv)
 	uv pip compile --quiet requirements/ros-wheels.in -o requirements/ros-wheels.txt --generate-hashes --no-annotate \
@@ -50,10 +63,13 @@ lock: ## renew the hashes of the ROS 2 wheels (needs uv)
 		$(addprefix --no-emit-package=,numpy packaging pyyaml setuptools)
 
 clean: ## remove the environments and the demo's output
-	rm -rf $(VENV) $(HUMBLE_VENV) out/demo.mp4
+	rm -rf $(VENV) $(HUMBLE_VENV) $(TRAIN_VENV) out/demo.mp4
 
 $(VENV)/.ready: $(SETUP_INPUTS)
 	@tools/setup.sh $(VENV)
 
 $(HUMBLE_VENV)/.ready: $(SETUP_INPUTS)
 	@$(WITHOUT_ROS) tools/setup.sh $(HUMBLE_VENV) humble
+
+$(TRAIN_VENV)/.ready: $(SETUP_INPUTS)
+	@$(WITHOUT_ROS) tools/setup.sh $(TRAIN_VENV) train

@@ -21,7 +21,7 @@ from rosbags.typesys import Stores, get_typestore
 
 from moving_bg_ros import Detector
 from moving_bg_ros.cli.pipeline import Outputs, detect
-from moving_bg_ros.evaluation.synthetic import fly_over
+from moving_bg_ros.evaluation.fly_over import fly_over
 from moving_bg_ros.io.recordings.frames import NANOSECONDS
 from moving_bg_ros.io.recordings.opening import Selection, open_recording
 from moving_bg_ros.io.recordings.video import VideoWriter, read_video

@@ -14,7 +14,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
-from moving_bg_ros.evaluation.synthetic import fly_over
+from moving_bg_ros.evaluation.fly_over import fly_over
 from moving_bg_ros.io.recordings.video import read_video
 from moving_bg_ros.ros.outputs import MESSAGES
 from moving_bg_ros.ros.sandbox import START_TIMEOUT_S, Child, Client, ros_arguments, values_of

@@ -25,9 +25,10 @@ import cv2
 import numpy as np
 
 from moving_bg_ros import Detector
-from moving_bg_ros.evaluation.synthetic import fly_over, scene
+from moving_bg_ros.evaluation.fly_over import fly_over
 from moving_bg_ros.io.recordings.video import read_video
 from moving_bg_ros.settings import PRESETS
+from training.simulator.scenes import scene
 
 VGA, FULL_HD = (640, 480), (1920, 1080)
 TIMES_THE_PEER = {VGA: 2, (1280, 720): 3, FULL_HD: 4}
@@ -132,7 +133,7 @@ def growth_with_size(clip: Clip) -> None:
 
 
 def growth_with_objects() -> None:
-    few, many = (ours([(each.image, each.stamp) for each in scene(name)]) for name in ("fly_over", "crowd"))
+    few, many = (ours([(each.image, each.stamp) for each in scene(name, 60)]) for name in ("fly_over", "crowd"))
     print(
         f"\nObjects: {np.median(few):.2f} ms with about 6; {np.median(many):.2f} ms, at worst {max(many):.2f}, with 100"
     )

@@ -20,7 +20,9 @@ from .core.clock import Clock, Tick
 from .core.compiled import Workers
 from .core.frame.feed import Feed
 from .core.frame.ignored import read_ignore_mask
-from .core.pipeline import LostError, Pipeline
+from .core.judge.network import shipped_weights
+from .core.judge.stage import Judge
+from .core.pipeline import JudgedPipeline, LostError, Pipeline
 from .core.rehearsal import rehearsal
 from .core.reporting import Report
 from .core.stopwatch import Stopwatch
@@ -121,9 +123,15 @@ class Detector:
         return replace(self._report, repeated=True)
 
     def _restart(self, feed: Feed) -> None:
-        parts = self._new_registration(), self._new_model(feed.frame.pixels)
-        self._pipeline = Pipeline(feed, self.settings, *parts, self._next_id, self._workers)
+        parts = feed, self.settings, self._new_registration(), self._new_model(feed.frame.pixels), self._next_id
+        if self.settings.motion_check:
+            self._pipeline = JudgedPipeline(*parts, self._new_judge(*feed.frame.shape), self._workers)
+        else:
+            self._pipeline = Pipeline(*parts)
         self._frames_since_start = 1
+
+    def _new_judge(self, height: int, width: int) -> Judge:
+        return Judge(height, width, shipped_weights(), self._workers)
 
     def _new_registration(self) -> Registration:
         return Registration(self.settings)

@@ -11,11 +11,12 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-collect_ignore = [] if find_spec("rclpy") else ["ros"]
+NEEDS = {"ros": "rclpy", "training/trainer": "torch"}  # `make test` and `make test-training` install them.
+collect_ignore = [folder for folder, library in NEEDS.items() if not find_spec(library)]
 
 
 def pytest_report_header():
-    return "test/ros is left out: there is no rclpy here (`make test` installs it)" if collect_ignore else []
+    return [f"test/{folder} is left out: there is no {NEEDS[folder]} here" for folder in collect_ignore]
 
 
 # rosdep has no keys for these, so a ROS workspace may lack them. Anywhere else, their absence is an error.

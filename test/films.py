@@ -1,15 +1,15 @@
-"""Synthetic scenes, filmed once for all tests."""
+"""Simulated scenes, filmed once for all tests."""
 
 import functools
 
 import numpy as np
 
-from moving_bg_ros.evaluation.synthetic import scene
+from training.simulator.scenes import scene
 
 
-@functools.lru_cache(maxsize=6)
-def film(name="fly_over", frames=None, size=None):
-    return list(scene(name, frames, size))
+@functools.lru_cache(maxsize=12)
+def film(name, frames, size=(640, 480)):
+    return scene(name, frames, size)
 
 
 def run(detector, frames):

@@ -11,7 +11,7 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 
 from moving_bg_ros import Detector
-from moving_bg_ros.evaluation.synthetic import fly_over
+from moving_bg_ros.evaluation.fly_over import fly_over
 from moving_bg_ros.io.messages import seconds
 
 SIZE = (320, 240)
@@ -23,7 +23,7 @@ IMAGE, COMPRESSED, INFO = (f"sensor_msgs/msg/{name}" for name in ("Image", "Comp
 
 @functools.cache
 def scene():
-    return list(fly_over(frames=16, size=SIZE, fps=20))
+    return list(fly_over(frames=16, size=SIZE))
 
 
 def images():

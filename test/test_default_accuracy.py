@@ -1,9 +1,8 @@
-"""The default detector on synthetic scenes with known answers.
+"""The default detector on simulated scenes with known answers.
 
-`python test/test_default_accuracy.py` rewrites the baseline, for when accuracy has changed on purpose.
+`make baseline` rewrites the baseline, for when accuracy has changed on purpose.
 """
 
-import functools
 import itertools
 import json
 from pathlib import Path
@@ -12,26 +11,46 @@ import cv2
 import numpy as np
 import pytest
 from films import film, run
+from measuring import SIZE
 
 from moving_bg_ros import Detector, State
 from moving_bg_ros.evaluation.metrics import Counts, box_counts, pixel_counts
-from moving_bg_ros.evaluation.synthetic import SCENES
+from training.simulator import filming
+from training.simulator.random_shoots import RIGS, random_shoot
 
 BASELINE = Path(__file__).with_name("accuracy_baseline.json")
 ALLOWED_DROP = 0.05  # Other CPUs and library versions round differently.
+HELD_OUT = range(10**6, 10**6 + 3)  # Training's seeds count up from 0.
+FRAMES = {"fly_over": 40, "parallax": 30, "exposure_step": 40, "cloud_shadow": 30, "grey": 20, "slow_mover": 50}
+FRAMES |= {"stop_and_go": 80, "crossing": 75, "still_camera": 45, "low_texture": 20, "crowd": 16, "street": 30}
 
 
-@functools.lru_cache(maxsize=1)
 def watched(name):
-    return film(name), run(Detector(), film(name))
+    frames = film(name, FRAMES[name], SIZE)
+    return frames, run(Detector(), frames)
 
 
-def figures(frames, results):
+def figures(*clips):
     pixels, boxes = Counts(), Counts()
-    for frame, result in list(zip(frames, results, strict=True))[5:]:
-        pixels += pixel_counts(result.mask, frame.mask)
-        boxes += box_counts([each.xywh for each in result.detections], list(frame.boxes.values()))
+    for frames, results in clips:
+        for frame, result in list(zip(frames, results, strict=True))[5:]:
+            pixels += pixel_counts(result.mask, frame.mask)
+            boxes += box_counts([each.xywh for each in result.detections], list(frame.boxes.values()))
     return {"pixel_f": round(pixels.f, 2), "box_f1": round(boxes.f, 2)}
+
+
+def held_out(fps):
+    for number, (rig, seed) in enumerate(itertools.product(RIGS, HELD_OUT)):
+        shoot = random_shoot(seed + 100 * number + fps, (256, 160), 12 / fps, rig)
+        shoot.sensor.quantiser = 0  # Encoders differ from one version to the next.
+        frames = filming.film(shoot, 12, fps)
+        yield frames, run(Detector(), frames)
+
+
+def assert_no_worse(name, measured):
+    baseline = json.loads(BASELINE.read_text())[name]
+    for figure, value in measured.items():
+        assert value >= baseline[figure] - ALLOWED_DROP, figure
 
 
 def id_at(result, box):
@@ -40,35 +59,30 @@ def id_at(result, box):
 
 
 def check_fly_over(frames, results):
-    corners = np.array([[(0, 0), (639, 0), (639, 479), (0, 479)]], float)
+    corners = np.array([[(0, 0), (319, 0), (319, 239), (0, 239)]], float)
     for frame, result in zip(frames[1:], results[1:], strict=True):
         found, true = (cv2.perspectiveTransform(corners, each.homography) for each in (result, frame))
-        assert np.abs(found - true).max() < 0.5
+        assert np.abs(found - true).max() < 0.25
 
 
 def check_nothing_static_is_reported(frames, results):
     for frame, result in zip(frames[5:], results[5:], strict=True):
-        near_movers = cv2.dilate(frame.mask, np.ones((41, 41), np.uint8))
+        near_movers = cv2.dilate(frame.mask, np.ones((21, 21), np.uint8))
         assert result.state is State.OK and np.mean(result.mask > near_movers) < 0.002
 
 
 def check_slow_mover(frames, results):
     check_nothing_static_is_reported(frames, results)
-    assert all((result.mask & frame.mask).any() for frame, result in zip(frames[45:], results[45:], strict=True))
+    assert all((result.mask & frame.mask).any() for frame, result in zip(frames[30:], results[30:], strict=True))
 
 
 def check_stop_and_go(frames, results):
-    assert len({id_at(results[number], frames[number].boxes[1]) for number in (25, 40, 85)}) == 1
+    assert len({id_at(results[number], *frames[number].boxes.values()) for number in (25, 40, 79)}) == 1
 
 
 def check_crossing(frames, results):
-    before, after = ([id_at(results[number], frames[number].boxes[car]) for car in (1, 2)] for number in (20, 75))
+    before, after = ([id_at(results[number], box) for box in frames[number].boxes.values()] for number in (20, 74))
     assert before == after and before[0] != before[1]
-
-
-def check_cut(frames, results):
-    assert results[30].state is State.LOST and results[36].state is State.OK
-    assert all(np.mean(result.mask > 0) < 0.03 for result in results)
 
 
 def check_still_camera(frames, results):
@@ -81,36 +95,53 @@ def check_still_camera(frames, results):
 
 
 def check_street(frames, results):
-    """The outline may spill onto the houses right behind the van, but no pole or house is an object."""
+    """The car ahead is found, and no pole, house or parked car is an object."""
     assert {each.id for result in results for each in result.detections} == {1}
     assert all((result.mask & frame.mask).any() for frame, result in zip(frames[10:], results[10:], strict=True))
 
 
-CHECKS = {
-    "fly_over": check_fly_over,
-    "slow_mover": check_slow_mover,
-    "stop_and_go": check_stop_and_go,
-    "crossing": check_crossing,
-    "cut": check_cut,
-    "still_camera": check_still_camera,
-    "street": check_street,
-}
-
-
-@pytest.mark.parametrize("name", SCENES)
+@pytest.mark.parametrize("name", FRAMES)
 def test_scene(name):
     frames, results = watched(name)
-    CHECKS.get(name, check_nothing_static_is_reported)(frames, results)
-    baseline = json.loads(BASELINE.read_text())[name]
-    for figure, value in figures(frames, results).items():
-        assert value >= baseline[figure] - ALLOWED_DROP, figure
+    globals().get(f"check_{name}", check_nothing_static_is_reported)(frames, results)
+    assert_no_worse(name, figures((frames, results)))
+
+
+@pytest.mark.parametrize("fps", [10, 30])
+def test_random_worlds_that_training_never_saw(fps):
+    assert_no_worse(f"held_out_at_{fps}_fps", figures(*held_out(fps)))
+
+
+def test_a_cut_is_lost_and_then_recovered_from():
+    images = [each.image for each in film("fly_over", 40, SIZE)[:15] + film("another_town", 8, SIZE)]
+    detector = Detector()
+    results = [detector.process(image if number < 15 else image[::-1]) for number, image in enumerate(images)]
+    assert results[15].state is State.LOST and results[21].state is State.OK
+    assert all(np.mean(result.mask > 0) < 0.03 for result in results)
+
+
+def test_a_mover_of_12_pixels_is_found_at_1080p():
+    frames = film("tiny_mover", 12, (960, 540))
+    detector = Detector()
+    results = [detector.process(cv2.resize(frame.image, (1920, 1080)), frame.stamp) for frame in frames]
+    for frame, result in zip(frames[6:], results[6:], strict=True):
+        ((left, top, width, height),) = frame.boxes.values()
+        assert [each.centre for each in result.detections] == [
+            pytest.approx((2 * left + width, 2 * top + height), abs=5)
+        ]
+
+
+@pytest.mark.parametrize("model", ["codebook", "vibe", "gmm"])
+def test_the_papers_models_can_take_the_gaussians_place(model):
+    frames, usual = watched("fly_over")
+    assert figures((frames, run(Detector(model=model), frames)))["box_f1"] > 0.85 * figures((frames, usual))["box_f1"]
 
 
 @pytest.mark.parametrize("colour", [(240, 240, 240), (20, 20, 20), (40, 40, 200)])
 def test_a_body_of_one_colour_is_found_whole(colour):
     detector = Detector()
-    for number, frame in enumerate(film("slow_mover", 25)):
-        body = np.s_[60:120, 100 + 4 * number : 200 + 4 * number]
+    for number, frame in enumerate(film("slow_mover", 50, SIZE)[:25]):
+        body = np.s_[30:60, 50 + 2 * number : 100 + 2 * number]
         image = frame.image.copy()
         image[body] = colour
         result = detector.process(image, frame.stamp)
@@ -118,7 +149,7 @@ def test_a_body_of_one_colour_is_found_whole(colour):
 
 
 def test_sensitivity_steadily_finds_fainter_movers():
-    frames, found = film("crowd", 16), []
+    frames, found = film("crowd", 16, SIZE), []
     faint = [cv2.addWeighted(frame.image, 0.25, frame.image, 0, 96) for frame in frames]
     for sensitivity in np.linspace(0, 1, 5):
         detector = Detector(sensitivity=sensitivity)
@@ -127,5 +158,6 @@ def test_sensitivity_steadily_finds_fainter_movers():
 
 
 if __name__ == "__main__":
-    lines = [f'  "{name}": {json.dumps(figures(*watched(name)))}' for name in SCENES]
-    BASELINE.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    rows = {name: figures(watched(name)) for name in FRAMES}
+    rows |= {f"held_out_at_{fps}_fps": figures(*held_out(fps)) for fps in (10, 30)}
+    BASELINE.write_text("{\n" + ",\n".join(f'  "{name}": {json.dumps(row)}' for name, row in rows.items()) + "\n}\n")

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from moving_bg_ros.core.objects.belief import BELIEF
+from moving_bg_ros.evaluation.synthetic import scene
 
 from moving_bg_ros import Detector
 from moving_bg_ros.core.background.model import CHANGED
@@ -11,8 +13,6 @@ from moving_bg_ros.core.camera.corners import find_corners
 from moving_bg_ros.core.compiled.planes import picture
 from moving_bg_ros.core.flow import cells
 from moving_bg_ros.core.flow import matching as flow
-from moving_bg_ros.core.objects.belief import BELIEF
-from moving_bg_ros.evaluation.synthetic import scene
 from moving_bg_ros.io.drawing import Overlay
 
 FOLDER = Path(__file__).parents[1] / "docs/pictures"

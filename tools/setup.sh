@@ -2,6 +2,7 @@
 # Makes a virtual environment in which the node, the command line and the tests run. Nothing else is changed.
 #   tools/setup.sh VENV          on the sourced ROS 2 if there is one, else on ROS 2 wheels and the newest libraries
 #   tools/setup.sh VENV humble   on ROS 2 wheels, with Humble's Python, numpy, OpenCV and numba
+#   tools/setup.sh VENV train    for training the judge, with PyTorch and without ROS
 set -euo pipefail
 cd "$(dirname "$0")/.."
 venv=$(realpath -m "$1")
@@ -80,7 +81,13 @@ generate_vision_msgs() {
 
 echo "Setting up $1"
 get_uv
-if [[ $libraries == humble ]]; then
+if [[ $libraries == train ]]; then
+  new_venv --python ">=3.10,<3.14"
+  "$scratch/uv/bin/uv" pip install --quiet --python "$venv/bin/python" -r requirements/training.txt
+  install -r requirements/runtime.txt -r requirements/test.txt
+  touch "$venv/.ready"
+  exit
+elif [[ $libraries == humble ]]; then
   on_ros_wheels "$(python_3_10)" -r requirements/humble.txt
 elif [[ ${ROS_DISTRO:-} ]]; then
   on_sourced_ros

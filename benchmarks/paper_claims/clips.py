@@ -13,8 +13,8 @@ import numpy as np
 
 from moving_bg_ros import Result
 from moving_bg_ros.evaluation.metrics import STANDARD_OVERLAP, Counts, as_boxes, box_counts, match_boxes, pixel_counts
-from moving_bg_ros.evaluation.synthetic import fly_over
 from moving_bg_ros.io.recordings.video import read_video
+from training.simulator.scenes import scene
 
 Judge = Callable[[Result], Counts]
 MOST_UNLABELLED_SMALL = 20
@@ -40,7 +40,7 @@ def clips_with_masks(folder: Path) -> list[Clip]:
 
 
 def synthetic_clip(frames: int) -> Clip:
-    for frame in fly_over(frames):
+    for frame in scene("fly_over", frames):
         truth = list(frame.boxes.values())
         yield LabelledFrame(frame.image, frame.stamp, lambda result, truth=truth: box_counts(_boxes(result), truth))
 

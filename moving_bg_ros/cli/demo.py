@@ -7,11 +7,11 @@ from collections.abc import Generator
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..evaluation.fly_over import fly_over
 from ..evaluation.labels import Truth
 from ..evaluation.metrics import as_boxes
 from ..evaluation.report.page import Judged, write_report
 from ..evaluation.scoring import score
-from ..evaluation.synthetic import fly_over
 from ..io.recordings.frames import NANOSECONDS, Frame, Recording
 from ..io.results.files import ResultFolder
 from .batch import run_batch
@@ -44,7 +44,7 @@ class _FlyOver:
 
     def truth(self, number: int) -> Truth:
         frame = self._scene[number - 1]
-        return Truth(as_boxes(list(frame.boxes.values())), frame.mask != 0)
+        return Truth(as_boxes(frame.boxes.tolist()), frame.mask != 0)
 
 
 @dataclass(frozen=True, kw_only=True)

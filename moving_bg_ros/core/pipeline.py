@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -10,19 +11,24 @@ import numpy as np
 from ..arrays import Mask, Matrix
 from ..calibration import Calibration
 from ..settings import Settings
-from .background.model import BackgroundModel
+from .background.model import BackgroundModel, SceneMotion
+from .camera.egomotion import Egomotion, fit_egomotion
+from .camera.lens import Lens
 from .camera.registration import CameraMotion, Registration
 from .compiled import Workers
-from .flow.cells import Motion, cells_on_plane
-from .flow.check import MotionCheck
+from .flow.cells import Flow
+from .flow.ground import flat_ground
+from .flow.stage import FlowStage
 from .frame.feed import Feed
 from .frame.frame import Frame
+from .judge.stage import Judge, Verdict
 from .objects.finder import ObjectFinder, Objects
 from .stopwatch import Stopwatch
 
 FLOOD = 0.7  # of the frame; when more seems to move, it is the camera's motion that is wrong
 SUDDEN_FLOOD = 0.15  # of the frame, from one frame to the next, while ...
 FEW_FOUND = 0.6  # ... under this share of the corners is found again: a cut to a similar view
+ERROR_OF_CONTRAST = 0.03  # what resampling and compression add to a pixel's noise
 
 
 class LostError(Exception):
@@ -31,31 +37,25 @@ class LostError(Exception):
 
 @dataclass(frozen=True)
 class Sighting:
-    """What the stages made of one frame, at the working size."""
+    """What the stages made of one frame, at the working size. The papers' way has no flow and no verdict."""
 
     camera: CameraMotion
     frame_from_previous: Matrix
     objects: Objects
+    flow: Flow | None = None
+    verdict: Verdict | None = None
 
 
 class Pipeline:
+    """Only here does a stage's output feed back: the movers are kept out of the camera's fit and the background."""
+
     def __init__(
-        self,
-        feed: Feed,
-        settings: Settings,
-        registration: Registration,
-        model: BackgroundModel,
-        first_id: int,
-        workers: Workers,
+        self, feed: Feed, settings: Settings, registration: Registration, model: BackgroundModel, first_id: int
     ) -> None:
-        first_frame, self._unusable = feed.frame, feed.ignored.unusable
-        self._registration, self.model, self._workers = registration, model, workers
-        self.check = (
-            MotionCheck(first_frame, self._unusable, settings.tolerance, workers) if settings.motion_check else None
-        )
-        self.finder = ObjectFinder(first_frame.shape, feed.ignored.allowed, settings, first_id, workers)
-        self._background = Frame(*first_frame.pixels.shape) if settings.register_to == "background" else None
-        self._movers: Mask = np.zeros(first_frame.shape, np.uint8)
+        self._registration, self.model, self._unusable = registration, model, feed.ignored.unusable
+        self.finder = ObjectFinder(feed.frame.shape, feed.ignored.allowed, settings, first_id)
+        self._background = Frame(*feed.frame.pixels.shape) if settings.register_to == "background" else None
+        self._movers: Mask = np.zeros(feed.frame.shape, np.uint8)
         self._frames, self._flagged_share = 0, 0.0
 
     @property
@@ -66,21 +66,27 @@ class Pipeline:
     def advance(
         self, frame: Frame, previous: Frame, calibration: Calibration | None, step_s: float, watch: Stopwatch
     ) -> Sighting:
-        with self._workers.meanwhile(self.finder.prepare, frame, previous):
-            camera = self._register(frame, previous)
+        camera = self._register(frame, previous)
         watch.lap("camera")
-        motion = self._motion(frame, previous, camera, calibration, step_s)
+        sighting = self._look(frame, previous, camera, calibration, step_s, watch)
+        self._refuse_flood(sighting.objects.flagged_share, camera)
+        watch.lap("objects")
+        self._movers, self._frames = sighting.objects.movers, self._frames + 1
+        self.model.learn(self._movers)
+        watch.lap("learn")
+        return sighting
+
+    def _look(
+        self, frame: Frame, previous: Frame, camera: CameraMotion, calibration: Calibration | None, step_s: float,
+        watch: Stopwatch,
+    ) -> Sighting:  # fmt: skip
+        """As the papers do: whatever differs from the background is a mover."""
+        ground = flat_ground(camera.previous_from_frame, *frame.shape)
         watch.lap("motion")
-        difference = self.model.subtract(frame, motion)
+        difference = self.model.subtract(frame, _scene_motion(frame, camera, ground, step_s, 1.0))
         watch.lap("subtract")
         frame_from_previous = cv2.invert(camera.previous_from_frame)[1]
-        objects = self.finder.find(difference, frame, previous, motion, frame_from_previous)
-        self._refuse_flood(objects.flagged_share, camera)
-        watch.lap("objects")
-        self.model.learn(objects.movers)
-        watch.lap("learn")
-        self._movers, self._frames = objects.movers, self._frames + 1
-        return Sighting(camera, frame_from_previous, objects)
+        return Sighting(camera, frame_from_previous, self.finder.in_difference(difference, frame_from_previous, step_s))
 
     def _register(self, frame: Frame, previous: Frame) -> CameraMotion:
         if self._background:
@@ -88,19 +94,50 @@ class Pipeline:
         camera = self._registration.estimate(frame, self._background or previous, self._movers, self._unusable)
         if camera is None:
             raise LostError("too few corners match the last frame: a cut, a blur or a blank view")
-        if self._background and self.check:  # The motion check compares with the previous frame all the same.
-            previous.expose(*camera.exposure)
         return camera
-
-    def _motion(
-        self, frame: Frame, previous: Frame, camera: CameraMotion, calibration: Calibration | None, step_s: float
-    ) -> Motion:
-        if self.check:
-            return self.check.measure(frame, previous, camera, calibration, self._movers, step_s)
-        cells = cells_on_plane(camera.previous_from_frame, *frame.shape)
-        return Motion(camera.previous_from_frame, step_s, cells, camera.exposure)
 
     def _refuse_flood(self, flagged_share: float, camera: CameraMotion) -> None:
         growth, self._flagged_share = flagged_share - self._flagged_share, flagged_share
         if flagged_share > FLOOD or (self.could_report and growth > SUDDEN_FLOOD and camera.found_share < FEW_FOUND):
             raise LostError(f"{flagged_share:.0%} of the picture changed: a cut, or a failed fit")
+
+
+class JudgedPipeline(Pipeline):
+    """The default: geometry and the background measure, and the judge decides."""
+
+    def __init__(
+        self, feed: Feed, settings: Settings, registration: Registration, model: BackgroundModel, first_id: int,
+        judge: Judge, workers: Workers,
+    ) -> None:  # fmt: skip
+        super().__init__(feed, settings, registration, model, first_id)
+        self._flow, self._judge = FlowStage(feed.frame, self._unusable, workers), judge
+        self._lens = Lens(None, *feed.frame.shape)
+        self._egomotion: Egomotion | None = None
+
+    def _look(
+        self, frame: Frame, previous: Frame, camera: CameraMotion, calibration: Calibration | None, step_s: float,
+        watch: Stopwatch,
+    ) -> Sighting:  # fmt: skip
+        if calibration != self._lens.calibration:
+            self._lens = Lens(calibration, *frame.shape)
+        if self._background:  # Registration has exposed that, and flow compares with the previous frame.
+            previous.expose(*camera.exposure)
+        egomotion = self._egomotion = fit_egomotion(camera, self._lens, self._egomotion)
+        flow = self._flow.measure(frame, previous, camera, egomotion, self._movers)
+        watch.lap("motion")
+        motion = _scene_motion(frame, camera, flow.ground, step_s, flow.noise)
+        difference = self.model.subtract(frame, motion)
+        watch.lap("subtract")
+        verdict = self._judge.judge(frame, previous, egomotion, flow, motion, difference)
+        watch.lap("judge")
+        frame_from_previous = cv2.invert(camera.previous_from_frame)[1]
+        objects = self.finder.in_verdict(verdict, flow, frame_from_previous, step_s)
+        return Sighting(camera, frame_from_previous, objects, flow, verdict)
+
+
+def _scene_motion(
+    frame: Frame, camera: CameraMotion, ground: np.ndarray, step_s: float, mismatch: float
+) -> SceneMotion:
+    # Cells are matched on smoothed frames, which have about half of a pixel's noise.
+    noise = math.hypot(2 * math.sqrt(mismatch), ERROR_OF_CONTRAST * frame.contrast)
+    return SceneMotion(camera.previous_from_frame, ground, camera.exposure, step_s, noise)

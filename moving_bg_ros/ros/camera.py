@@ -16,7 +16,7 @@ from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
 from ..core.clock import ASSUMED_STEP_S
-from ..evaluation.synthetic import fly_over
+from ..evaluation.fly_over import fly_over
 from .outputs import MESSAGES
 from .running import StartError, run
 

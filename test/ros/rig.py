@@ -14,7 +14,7 @@ from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
 from moving_bg_ros import Detector
-from moving_bg_ros.evaluation.synthetic import fly_over
+from moving_bg_ros.evaluation.fly_over import fly_over
 from moving_bg_ros.io.messages import RESULT_TYPES, seconds
 from moving_bg_ros.ros.outputs import message_class
 from moving_bg_ros.ros.sandbox import START_TIMEOUT_S, Child, Client, ros_arguments, values_of

@@ -8,12 +8,12 @@ from rclpy.qos import qos_profile_sensor_data
 from rig import message, stream
 from sensor_msgs.msg import CompressedImage, Image
 
-from moving_bg_ros.evaluation.synthetic import fly_over
+from moving_bg_ros.evaluation.fly_over import fly_over
 
 
 def test_diagnostics_follow_the_stream_while_the_simulated_clock_stands_still(start):
     rig = start(use_sim_time=True).connect()
-    moving, numbers = fly_over(frames=10_000, size=(320, 240)), itertools.count()
+    moving, numbers = itertools.cycle([*(clip := list(fly_over(60, (320, 240)))), *clip[-2:0:-1]]), itertools.count()
 
     def sending(next_image):
         return lambda: not rig.send([message(raw("bgr8", next_image()), next(numbers))])

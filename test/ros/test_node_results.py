@@ -11,7 +11,7 @@ from std_msgs.msg import Header
 from visualization_msgs.msg import ImageMarker
 
 from moving_bg_ros import Calibration
-from moving_bg_ros.evaluation.synthetic import fly_over
+from moving_bg_ros.evaluation.fly_over import fly_over
 from moving_bg_ros.io.messages import TRACK_ROW
 from moving_bg_ros.ros.sandbox import values_of
 

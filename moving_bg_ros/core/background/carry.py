@@ -8,18 +8,18 @@ from ...arrays import Floats, Matrix
 from ..camera.projection import project
 from ..compiled import inline
 from ..compiled.patch import MARGIN, Patch, Place, at, columns, read, rows
-from ..flow.cells import CELL, GROUND_X, GROUND_Y
+from ..flow.cells import CELL
 
 Weights = tuple[float, float, float, float]
 
 
 @inline
-def tile_source(cells: Floats, x: int, y: int) -> tuple[float, float]:
+def tile_source(ground: Floats, x: int, y: int) -> tuple[float, float]:
     """Where the ground under the tile at (x, y) was in the previous frame."""
     shift_x = shift_y = 0.0
     for cell in range(4):
         r, c = MARGIN + y // CELL + cell // 2, MARGIN + x // CELL + cell % 2
-        shift_x, shift_y = shift_x + cells[GROUND_X, r, c], shift_y + cells[GROUND_Y, r, c]
+        shift_x, shift_y = shift_x + ground[0, r, c], shift_y + ground[1, r, c]
     return x + shift_x / 4, y + shift_y / 4
 
 

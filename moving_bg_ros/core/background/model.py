@@ -3,17 +3,30 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 from ...arrays import Floats, Image, Mask, Matrix
 from ...settings import Settings
 from ..compiled import Workers
 from ..compiled.planes import copy_mask, new_planes
-from ..flow.cells import Motion
-from ..frame.frame import Frame
+from ..frame.frame import Frame, split_colour
 
-# The layers of what `subtract` returns.
-CHANGED = 0  # from -1, surely the background, through 0, no telling, to 1 and more, surely something else
-SHADED = 1  # 1 where the change could be a shadow
+
+class SceneMotion(NamedTuple):
+    """How the static scene changed since the previous frame."""
+
+    previous_from_frame: Matrix
+    ground: Floats  # the shift of each cell
+    exposure: tuple[float, float]  # gain and offset
+    step_s: float
+    noise: float  # of one pixel, in grey levels
+
+
+class Difference(NamedTuple):
+    """What a model makes of a frame, as planes that the next frame reuses."""
+
+    changed: Floats  # from -1, surely the background, through 0, no telling, to 1, surely something else
+    expected: Floats  # the background, in the form of `Frame.colour`
 
 
 class BackgroundModel(ABC):
@@ -26,8 +39,8 @@ class BackgroundModel(ABC):
     def __init__(self, first_frame: Image, settings: Settings, workers: Workers) -> None: ...
 
     @abstractmethod
-    def subtract(self, frame: Frame, motion: Motion) -> Floats:
-        """Follow the camera to `frame`, and say where the two differ, as planes that the next call reuses."""
+    def subtract(self, frame: Frame, motion: SceneMotion) -> Difference:
+        """Follow the camera to `frame`, and say where the two differ."""
 
     @abstractmethod
     def learn(self, movers: Mask) -> None:
@@ -42,12 +55,17 @@ class YesNoModel(BackgroundModel):
     """A model as the papers have it: it follows a homography, and calls each pixel foreground or background."""
 
     def __init__(self, first_frame: Image, settings: Settings, workers: Workers) -> None:
-        self._difference = new_planes(2, *first_frame.shape[:2])
+        height, width, channels = first_frame.shape
+        self._difference = Difference(new_planes(1, height, width), new_planes(channels, height, width))
+        self._judged = settings.motion_check
 
     @abstractmethod
     def foreground(self, frame: Image, previous_from_frame: Matrix) -> Mask:
         """Follow the camera to `frame`, and mark the pixels that the model does not explain."""
 
-    def subtract(self, frame: Frame, motion: Motion) -> Floats:
-        copy_mask(self.foreground(frame.pixels, motion.previous_from_frame), -1.0, 1.0, self._difference)
+    def subtract(self, frame: Frame, motion: SceneMotion) -> Difference:
+        # Halfway to sure, since these models do not say by how much a pixel differs.
+        copy_mask(self.foreground(frame.pixels, motion.previous_from_frame), -0.5, 0.5, self._difference.changed)
+        if self._judged:  # Only the judge looks at it.
+            split_colour(self.image(), self._difference.expected)
         return self._difference

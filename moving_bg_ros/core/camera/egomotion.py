@@ -7,13 +7,16 @@ Only travel causes parallax. To first order, a static point on the ray (x, y) sh
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...arrays import Floats
 from ..compiled import inline, kernel
+from ..compiled.numerics import quantile
 from ..compiled.patch import Patch
+from .lens import Lens
+from .registration import CameraMotion
 
 EPIPOLAR_PX = 0.23
 TURN_PENALTY = 0.0088  # flat ground fits two headings equally well; the true one usually needs less turn
@@ -29,7 +32,9 @@ def _spread_over_hemisphere(count: int) -> Floats:
 
 
 _HEADINGS = _spread_over_hemisphere(16)
-_NUDGES = np.vstack([sign * step * np.eye(3, dtype=np.float32) for step in (0.15, 0.05, 0.015) for sign in (1, -1)])
+_NUDGES = np.vstack(
+    [sign * step * np.eye(3, dtype=np.float32) for step in (0.15, 0.06, 0.025, 0.01, 0.004) for sign in (1, -1)]
+)
 
 
 @inline
@@ -42,16 +47,26 @@ def travel_direction(heading: Floats, x: Patch, y: Patch) -> tuple[Patch, Patch]
     return heading[2] * x - heading[0], heading[2] * y - heading[1]
 
 
-class Egomotion:
-    def __init__(self) -> None:
-        self.heading = np.array([0, 0, 1], np.float32)
-        self.turn = np.zeros(3, np.float32)
+class Egomotion(NamedTuple):
+    """How the camera moved since the previous frame, in its optical frame."""
 
-    def fit(self, rays: np.ndarray, shifts_px: np.ndarray, weights: np.ndarray) -> Floats:
-        """Returns four rows: each shift along and across its epipolar line, and its `travel_direction`."""
-        pairs = np.array([*rays.T, *shifts_px.T, weights], np.float32)
-        _search(pairs, _HEADINGS, _NUDGES, self.heading, self.turn)
-        return _decompose(pairs, self.heading, self.turn)
+    lens: Lens
+    heading: Floats  # a unit vector; it points to where the camera was
+    turn: Floats  # radians, times the focal length
+    nearness: float  # of the typical corner: pixels of shift for each unit of `travel_direction`
+    epipolar_error_px: float  # the typical corner's distance from its epipolar line
+    plane_error_px: float  # and from the homography, which is far more in a 3D scene
+
+
+def fit_egomotion(camera: CameraMotion, lens: Lens, last: Egomotion | None) -> Egomotion:
+    heading = last.heading.copy() if last else np.array([0, 0, 1], np.float32)
+    turn, rays, matched = np.zeros(3, np.float32), lens.rays(camera.corners), lens.rays(camera.matches)
+    # Halfway along its shift, the first-order model holds to the second order.
+    pairs = np.array([*(rays + matched).T / 2, *(matched - rays).T * lens.focal, camera.weights], np.float32)
+    _search(pairs, _HEADINGS, _NUDGES, heading, turn)
+    nearness, across = _decompose(pairs, heading, turn)[:, camera.weights == 1]
+    plane_error_px = quantile(camera.errors_px[camera.weights == 1], 0.75)
+    return Egomotion(lens, heading, turn, quantile(nearness, 0.5), quantile(across, 0.75), plane_error_px)
 
 
 @kernel
@@ -109,23 +124,15 @@ def _solve_symmetric(
 
 @kernel
 def _decompose(pairs: Floats, heading: Floats, turn: Floats) -> Floats:
-    """Also flips `heading` if need be, so that most points lie in front of the camera."""
-    parts = np.empty((4, pairs.shape[1]), np.float32)
-    for _ in range(2):
-        in_front = 0.0
-        for i in range(pairs.shape[1]):
-            turn_x, turn_y = turn_shift(turn, pairs[0, i], pairs[1, i])
-            dx, dy = travel_direction(heading, pairs[0, i], pairs[1, i])
-            x, y, reach = pairs[2, i] - turn_x, pairs[3, i] - turn_y, math.sqrt(dx * dx + dy * dy) + 1e-6
-            parts[0, i], parts[1, i], parts[2, i], parts[3, i] = (
-                (x * dx + y * dy) / reach,
-                abs(x * dy - y * dx) / reach,
-                dx,
-                dy,
-            )
-            in_front += pairs[4, i] if parts[0, i] > 0 else -pairs[4, i]
-        if in_front >= 0:
-            break
-        for axis in range(3):
-            heading[axis] = -heading[axis]
+    """Each pair's nearness, and its distance from its epipolar line. Flips `heading` so that most lie in front."""
+    parts, in_front = np.empty((2, pairs.shape[1]), np.float32), 0.0
+    for i in range(pairs.shape[1]):
+        turn_x, turn_y = turn_shift(turn, pairs[0, i], pairs[1, i])
+        dx, dy = travel_direction(heading, pairs[0, i], pairs[1, i])
+        x, y, reach = pairs[2, i] - turn_x, pairs[3, i] - turn_y, math.sqrt(dx * dx + dy * dy) + 1e-6
+        parts[0, i], parts[1, i] = (x * dx + y * dy) / reach**2, abs(x * dy - y * dx) / reach
+        in_front += pairs[4, i] if parts[0, i] > 0 else -pairs[4, i]
+    for signed in heading, parts[0]:
+        for i in range(len(signed) if in_front < 0 else 0):
+            signed[i] = -signed[i]
     return parts

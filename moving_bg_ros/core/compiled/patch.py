@@ -22,6 +22,7 @@ Patch = Any
 Place = Any  # where a patch lies in memory
 SIDE = 8
 AREA = SIDE * SIDE
+QUARTER = AREA // 4  # The network uses a patch as 16 channels of four cells.
 MARGIN = 16  # pixels round a plane, so that a patch may hang over the picture's edge
 REACH = 2  # how far from a place `read` may go
 CACHE_LINE_PIXELS = 16
@@ -47,6 +48,19 @@ class _PatchModel(models.PrimitiveModel):
 def _pick(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
     indices = list(lanes)
     return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(ir.IntType(32), len(indices)), indices))
+
+
+def _joined(builder: Any, parts: list[Any]) -> Any:
+    while len(parts) > 1:
+        lanes = range(2 * parts[0].type.count)
+        parts = [_pick(builder, a, b, lanes) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+    return parts[0]
+
+
+def _write_parts(builder: Any, vector: Any, pointers: list[Any]) -> None:
+    length = AREA // len(pointers)
+    for index, pointer in enumerate(pointers):
+        builder.store(_pick(builder, vector, vector, range(index * length, (index + 1) * length)), pointer, align=4)
 
 
 def _as_patch(context: Any, builder: Any, value: Any, numba_type: Any) -> Any:
@@ -172,11 +186,7 @@ def read(typing: Any, place: Any, right: Any, down: Any) -> Any:
     """The patch up to REACH pixels from `place`. Reads round one place share their rows' loads."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        parts = [builder.load(row, align=4) for row in _row_pointers(context, builder, *arguments)]
-        while len(parts) > 1:
-            lanes = range(2 * parts[0].type.count)
-            parts = [_pick(builder, a, b, lanes) for a, b in zip(parts[::2], parts[1::2], strict=True)]
-        return parts[0]
+        return _joined(builder, [builder.load(row, align=4) for row in _row_pointers(context, builder, *arguments)])
 
     return _PATCH(_PLACE, types.intp, types.intp), emit
 
@@ -185,8 +195,7 @@ def read(typing: Any, place: Any, right: Any, down: Any) -> Any:
 def write(typing: Any, place: Any, patch: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector, zero = _as_patch(context, builder, arguments[1], patch), cgutils.intp_t(0)
-        for row, pointer in enumerate(_row_pointers(context, builder, arguments[0], zero, zero)):
-            builder.store(_pick(builder, vector, vector, range(row * SIDE, (row + 1) * SIDE)), pointer, align=4)
+        _write_parts(builder, vector, _row_pointers(context, builder, arguments[0], zero, zero))
         return context.get_dummy_value()
 
     return types.none(_PLACE, patch), emit
@@ -240,9 +249,48 @@ def rows(typing: Any) -> Any:
     return _PATCH(), lambda *_: ir.Constant(_VECTOR, [float(lane // SIDE) for lane in range(AREA)])
 
 
+def _element(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
+    return builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
+
+
 @intrinsic
-def transposed(typing: Any, patch: Any) -> Any:
-    lanes = [lane % SIDE * SIDE + lane // SIDE for lane in range(AREA)]
-    return _PATCH(_PATCH), lambda context, builder, signature, arguments: _pick(
-        builder, arguments[0], arguments[0], lanes
-    )
+def spread(typing: Any, array: Any, start: Any, stride: Any) -> Any:
+    """Four numbers from a flat array, `stride` apart, each filling a quarter of a patch."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first, four = _element(context, builder, array, *arguments[:2]), ir.Constant(_ROW, ir.Undefined)
+        for index in range(AREA // QUARTER):
+            number = builder.load(builder.gep(first, [builder.mul(arguments[2], cgutils.intp_t(index))]))
+            four = builder.insert_element(four, number, ir.IntType(32)(index))
+        return _pick(builder, four, four, (lane // QUARTER for lane in range(AREA)))
+
+    return _PATCH(array, types.intp, types.intp), emit
+
+
+def _quarter_pointers(context: Any, builder: Any, array_type: Any, array: Any, start: Any, offsets: Any) -> list[Any]:
+    first, kind = _element(context, builder, array_type, array, start), ir.VectorType(ir.FloatType(), QUARTER)
+    return [builder.bitcast(builder.gep(first, [offset]), kind.as_pointer()) for offset in offsets]
+
+
+@intrinsic
+def read_quarters(typing: Any, array: Any, start: Any, odd_stride: Any, even_stride: Any) -> Any:
+    """Four runs from a flat array as one patch. They start at 0, `odd_stride`, `even_stride`, and the sum of both."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        offsets = cgutils.intp_t(0), arguments[2], arguments[3], builder.add(arguments[2], arguments[3])
+        pointers = _quarter_pointers(context, builder, array, arguments[0], arguments[1], offsets)
+        return _joined(builder, [builder.load(pointer, align=4) for pointer in pointers])
+
+    return _PATCH(array, types.intp, types.intp, types.intp), emit
+
+
+@intrinsic
+def write_quarters(typing: Any, array: Any, start: Any, stride: Any, patch: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        offsets = [builder.mul(arguments[2], cgutils.intp_t(index)) for index in range(AREA // QUARTER)]
+        _write_parts(
+            builder, arguments[3], _quarter_pointers(context, builder, array, arguments[0], arguments[1], offsets)
+        )
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp, types.intp, _PATCH), emit

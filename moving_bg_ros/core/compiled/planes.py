@@ -16,10 +16,14 @@ from .patch import MARGIN, SIDE, Patch, at, columns, larger, prefetch, read, row
 
 def new_planes(layers: int, height: int, width: int) -> Floats:
     shape = (layers, tiles(height) * SIDE + 2 * MARGIN, tiles(width) * SIDE + 2 * MARGIN)
-    # numpy does not align to cache lines, and rows that straddle two are slow to read.
-    spare = np.zeros(math.prod(shape) + 16, np.float32)
+    return aligned_zeros(math.prod(shape)).reshape(shape)
+
+
+def aligned_zeros(count: int) -> Floats:
+    """numpy does not align to cache lines, and rows that straddle two are slow to read."""
+    spare = np.zeros(count + 16, np.float32)
     start = -spare.ctypes.data % 64 // 4
-    return spare[start : start + math.prod(shape)].reshape(shape)
+    return spare[start : start + count]
 
 
 def tiles(pixels: int) -> int:
@@ -108,11 +112,12 @@ def ramp(patch: Patch, low: float, high: float) -> Patch:
 
 
 @inline
-def enlarged(planes: Floats, layer: int, x: int, y: int) -> Patch:
-    """The 2x2 pixels from (x, y) on, each spread over a quarter of a patch."""
-    x, y, right = x + MARGIN, y + MARGIN, columns() > 3.5
-    upper = blend(planes[layer, y, x], planes[layer, y, x + 1], right)
-    return blend(upper, blend(planes[layer, y + 1, x], planes[layer, y + 1, x + 1], right), rows() > 3.5)
+def between(top_left: float, top_right: float, bottom_left: float, bottom_right: float) -> Patch:
+    """A patch that runs bilinearly between values at its four corners."""
+    right = (columns() + 0.5) * (1 / SIDE)
+    return blend(
+        blend(top_left, top_right, right), blend(bottom_left, bottom_right, right), (rows() + 0.5) * (1 / SIDE)
+    )
 
 
 @kernel

@@ -17,40 +17,38 @@ from ..compiled.numerics import quantile
 from ..compiled.patch import MARGIN, SIDE, Patch, larger
 from ..compiled.planes import load, look_ahead, new_planes, picture
 from ..frame.frame import Frame
-from .cells import CELL, cell_grid
+from .cells import CELL, COST, PLANE_X, PLANE_Y, RESIDUAL_X, RESIDUAL_Y, XX, XY, YY, cell_grid
 
 LEVELS = 4
 STRIP = 2  # rows of tiles that pass good matches down; fixed, so that threads do not change the result
 # A tile is quiet, and is not searched, if the homography leaves no more mismatch than these explain.
 QUIET_PX = 0.25
-QUIET_MISMATCH = 0.5
-QUIET_TIMES_TYPICAL = 2.0
+QUIET_NOISES = 2.5
+LEAST_NOISE = 0.08  # squared grey levels: what rounding to whole ones leaves
 STAY_BIAS = 0.86  # another start must match this much better than the homography
 SAME_START_PX = 1.0
 DESCENT_STEPS = 3
 
-# Layers: the shift less the homography's, the homography's, the mismatch left, and the structure tensor.
-RESIDUAL_X, RESIDUAL_Y, PLANE_X, PLANE_Y, COST, XX, XY, YY = range(8)
 
-
-class Flow:
+class Matcher:
     def __init__(self, frame: Frame, workers: Workers) -> None:
         self._workers = workers
         self._shapes = [cell_grid(*shape) for shape in frame.shapes[:LEVELS]]
         self._fields = [new_planes(8, *shape) for shape in self._shapes]
         self._nothing = new_planes(2, *self._shapes[-1])
-        self.shape, self.field = self._shapes[0], self._fields[0]
-        self.typical_mismatch = 0.0
+        self.shape, self._noise = self._shapes[0], LEAST_NOISE
 
-    def measure(self, frame: Frame, previous: Frame, previous_from_frame: Matrix) -> None:
-        coarser, quiet_cost = self._nothing, QUIET_MISMATCH + QUIET_TIMES_TYPICAL * self.typical_mismatch
+    def match(self, frame: Frame, previous: Frame, previous_from_frame: Matrix) -> tuple[Floats, float]:
+        """The finest field, and its typical mismatch."""
+        coarser, quiet_cost = self._nothing, QUIET_NOISES * self._noise
         for index in reversed(range(len(self._fields))):
             (rows, columns), field = self._shapes[index], self._fields[index]
             images = frame.pyramid[index], previous.pyramid[index]
             arguments = *images, previous_from_frame, 2.0**index, quiet_cost, rows // 2, columns // 2, coarser, field
             self._workers.over_rows(_match_tiles, math.ceil(rows / 2 / STRIP), *arguments)
             coarser = field
-        self.typical_mismatch = quantile(picture(self.field, *self.shape)[COST, ::4, ::4], 0.5)
+        self._noise = LEAST_NOISE + quantile(picture(coarser, *self.shape)[COST, ::4, ::4], 0.5)
+        return coarser, self._noise
 
 
 @inline

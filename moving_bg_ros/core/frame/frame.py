@@ -26,6 +26,7 @@ class Frame:
             self.shapes.append(((self.shapes[-1][0] + 1) // 2, (self.shapes[-1][1] + 1) // 2))
         self.pyramid = [new_planes(1, *shape) for shape in self.shapes]  # smoothed brightness; each level is halved
         self.brightness = 0.0  # typical, and steady when a mover comes or goes
+        self.contrast = 1.0  # the brightness's standard deviation, plus one grey level
 
     @classmethod
     def of(cls, pixels: Image) -> Frame:
@@ -35,7 +36,7 @@ class Frame:
 
     def fill(self, pixels: Image) -> None:
         self.pixels = pixels
-        _split_colour(pixels, self.colour)
+        split_colour(pixels, self.colour)
         extend_edges(self.colour, *self.shape, MARGIN)
         _smooth(self.colour, *self.shape, self.pyramid[0])
         extend_edges(self.pyramid[0], *self.shape, MARGIN)
@@ -43,6 +44,8 @@ class Frame:
             _halve(finer, *shape, level)
             extend_edges(level, *shape, MARGIN)
         self.brightness = quantile(picture(self.pyramid[-1], *self.shapes[-1]), 0.4)
+        index = min(2, len(self.pyramid) - 1)
+        self.contrast = cv2.meanStdDev(picture(self.pyramid[index], *self.shapes[index])[0])[1].item() + 1
 
     def expose(self, gain: float, offset: float) -> None:
         """Make the planes look as if taken at another exposure."""
@@ -71,7 +74,7 @@ def _expose(layers: Floats, gain: float, offset: float) -> None:
 
 
 @kernel
-def _split_colour(pixels: Image, colour: Floats) -> None:
+def split_colour(pixels: Image, colour: Floats) -> None:
     height, width, channels = pixels.shape
     for y in range(height):
         row, brightness = pixels[y].reshape(-1), colour[0, MARGIN + y, MARGIN:]

@@ -9,16 +9,12 @@ import numpy as np
 from ...arrays import Integers
 from ..compiled import inline, kernel
 from .blobs import Blobs
-from .boxes import Record, area, enclose, gap, overlap
+from .boxes import Record, area, overlap
 
 LEAST_IOU = 0.1
 SENIORITY = 0.2  # added to a confirmed track's IoU
 ALIKE_SPEEDS = 0.5  # velocities that differ by under this share of the speed move together
 ALIKE_PX = 0.3  # plus this much a frame
-
-PIECE_INSIDE = 0.7  # of the piece, within the track's box
-PIECE_LARGEST = 0.7  # of the body's area; two cars side by side are not pieces
-PIECE_GAP = 0.12  # of the track's size
 
 SHARER_INSIDE = 0.5  # of the track's box, within the blob's
 SHARER_SMALLEST = 0.25  # of the other track's box
@@ -32,7 +28,6 @@ NOBODY = -1
 def associate(tracks: np.ndarray, blobs: Blobs, step_s: float) -> Integers:
     """Set each track's `blob` and `sharing`. Returns each blob's track, or NOBODY."""
     owners = _pair(tracks, blobs, step_s)
-    _join_pieces(tracks, blobs, step_s, owners)
     _share(tracks, blobs, step_s, owners)
     return owners
 
@@ -75,25 +70,6 @@ def _pair(tracks: np.ndarray, blobs: Blobs, step_s: float) -> Integers:
             if choice != NOBODY and owners[choice] == NOBODY and best_of_track[t] >= best_of_blob[choice]:
                 tracks[t].blob, owners[choice] = choice, t
     return owners
-
-
-@kernel
-def _join_pieces(tracks: np.ndarray, blobs: Blobs, step_s: float, owners: Integers) -> None:
-    """A blob that has come off a tracked body, and still moves with it, is a part of it."""
-    for t, track in enumerate(tracks):
-        for b in range(len(blobs) if track.id and track.blob != NOBODY else 0):
-            body, piece = blobs[track.blob], blobs[b]
-            if (
-                (owners[b] == NOBODY or not tracks[owners[b]].id)
-                and overlap(piece, track, 0.0, 0.0) > PIECE_INSIDE * area(piece)
-                and piece.area < PIECE_LARGEST * body.area
-                and gap(piece, body) < PIECE_GAP * math.sqrt(area(track))
-                and _alike(track, piece.own_x / step_s, piece.own_y / step_s, step_s)
-            ):
-                if owners[b] != NOBODY:
-                    tracks[owners[b]].blob = NOBODY
-                owners[b] = t
-                enclose(body, piece)
 
 
 @kernel

@@ -23,11 +23,6 @@ def overlap(one: Record, other: Record, dx: float, dy: float) -> float:
 
 
 @inline
-def gap(one: Record, other: Record) -> float:
-    return max(one.left - other.right, other.left - one.right, one.top - other.bottom, other.top - one.bottom)
-
-
-@inline
 def move(box: Record, dx: float, dy: float) -> None:
     box.left, box.top, box.right, box.bottom = box.left + dx, box.top + dy, box.right + dx, box.bottom + dy
 
@@ -35,12 +30,6 @@ def move(box: Record, dx: float, dy: float) -> None:
 @inline
 def copy_box(box: Record, source: Record) -> None:
     box.left, box.top, box.right, box.bottom = source.left, source.top, source.right, source.bottom
-
-
-@inline
-def enclose(box: Record, other: Record) -> None:
-    box.left, box.top = min(box.left, other.left), min(box.top, other.top)
-    box.right, box.bottom = max(box.right, other.right), max(box.bottom, other.bottom)
 
 
 @inline

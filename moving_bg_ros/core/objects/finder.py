@@ -1,4 +1,4 @@
-"""From a frame's difference with the background to tracked objects."""
+"""The objects stage: from the pixels of movers to tracked objects."""
 
 from __future__ import annotations
 
@@ -8,26 +8,26 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ...arrays import Floats, Integers, Mask, Matrix
+from ...arrays import Mask, Matrix
 from ...settings import Settings
-from ..compiled import Workers, kernel
+from ..background.model import Difference
 from ..compiled.planes import mask_above
-from ..flow.cells import ACTIVE, RESTING, TENTATIVE, Motion
-from ..frame.frame import Frame
-from .belief import Belief
-from .blobs import Blobs, find_blobs, measure_motion
-from .runs import Runs, paint
-from .shadows import cut_shadows
-from .specks import follow_specks
+from ..flow.cells import Flow
+from ..judge.stage import SURE_LOGIT, Verdict
+from .association import NOBODY
+from .blobs import find_blobs, measure_blobs
+from .grouping import group_pixels
+from .runs import Runs, connected_runs, paint
 from .tracks import CONFIRM, Tracker, Tracks
 
 FEWEST_PIXELS = 6  # at the working size; fewer cannot be told from noise
+DOUBTFUL_LOGIT = 1.0  # the mean over a blob that is as often a phantom as not
 
 
 @dataclass(frozen=True)
 class Objects:
     tracks: Tracks  # those to report
-    movers: Mask  # all that may be moving, shadows and unconfirmed tracks too, at the working size
+    movers: Mask  # all that may be moving, unconfirmed tracks too, at the working size
     flagged_share: float  # of the frame, before any blob was dropped
     _runs: Runs
     _reported: Mask  # by region of `_runs`
@@ -38,53 +38,33 @@ class Objects:
 
 
 class ObjectFinder:
-    def __init__(
-        self, shape: tuple[int, int], allowed: Mask | None, settings: Settings, first_id: int, workers: Workers
-    ) -> None:
-        self._allowed, self._strictness = allowed, settings.tolerance
+    def __init__(self, shape: tuple[int, int], allowed: Mask | None, settings: Settings, first_id: int) -> None:
+        self._shape, self._allowed = shape, allowed
+        self._least_logit = 1 - 2 * settings.sensitivity
         self._min_area = float(max(settings.min_area * shape[0] * shape[1], FEWEST_PIXELS))
-        self.belief = Belief(*shape, workers) if settings.motion_check else None
         self.tracker = Tracker(first_id, CONFIRM if settings.motion_check else 0.0)
         self.frames_to_confirm = math.ceil(CONFIRM) + 1 if settings.motion_check else 1
 
-    def prepare(self, frame: Frame, previous: Frame) -> None:
-        """Call before `find`. It may run beside the camera's registration."""
-        if self.belief:
-            self.belief.prepare(frame, previous)
+    def in_verdict(self, verdict: Verdict, flow: Flow, frame_from_previous: Matrix, step_s: float) -> Objects:
+        mask = self._where_allowed(mask_above(verdict.belief, 0.5 + self._least_logit / SURE_LOGIT / 2, *self._shape))
+        runs = group_pixels(mask, verdict.cells)
+        blobs = find_blobs(runs, self._min_area)
+        measure_blobs(blobs, runs, verdict.belief, flow, verdict.gains, DOUBTFUL_LOGIT + 1.5 * self._least_logit)
+        tracks, ids = self.tracker.update(blobs, frame_from_previous, step_s)
+        return Objects(tracks, verdict.movers, cv2.countNonZero(mask) / mask.size, runs, _as_mask(ids > 0))
 
-    def find(
-        self, difference: Floats, frame: Frame, previous: Frame, motion: Motion, frame_from_previous: Matrix
-    ) -> Objects:
-        mask = self._foreground(difference, frame, previous, motion)
-        blobs, runs = find_blobs(mask, self._min_area)
-        with_shadows = runs.copy()
-        if self.belief:
-            cut_shadows(blobs, runs, difference)
-            measure_motion(blobs, runs, self.belief.planes, motion.cells, self._strictness, motion.depth)
-            if not motion.depth:  # In a street, every glint on a near wall would be a speck.
-                beliefs = self.belief.planes, self.belief.before
-                follow_specks(blobs, frame.colour, previous.colour, *beliefs, motion.cells, self._strictness)
-        tracks, ids = self.tracker.update(blobs, frame_from_previous, motion.step_s)
-        protected, reported = _mask_values(blobs, ids)
-        movers = np.zeros(frame.shape, np.uint8)
-        paint(with_shadows, protected, 1, movers)
-        return Objects(tracks, movers, cv2.countNonZero(mask) / mask.size, runs, reported)
+    def in_difference(self, difference: Difference, frame_from_previous: Matrix, step_s: float) -> Objects:
+        """As the papers do: a median filter, closing, and connected regions."""
+        mask = self._where_allowed(cv2.medianBlur(mask_above(difference.changed, 0.0, *self._shape), 3))
+        runs = connected_runs(cv2.morphologyEx(mask, cv2.MORPH_CLOSE, None))
+        tracks, ids = self.tracker.update(find_blobs(runs, self._min_area), frame_from_previous, step_s)
+        movers = np.zeros(self._shape, np.uint8)
+        paint(runs, _as_mask(ids != NOBODY), 1, movers)
+        return Objects(tracks, movers, cv2.countNonZero(mask) / mask.size, runs, _as_mask(ids > 0))
 
-    def _foreground(self, difference: Floats, frame: Frame, previous: Frame, motion: Motion) -> Mask:
-        if self.belief:
-            mask = self.belief.weigh(difference, frame, previous, motion)
-        else:
-            mask = cv2.medianBlur(mask_above(difference, 0.0, *frame.shape), 3)
+    def _where_allowed(self, mask: Mask) -> Mask:
         return mask if self._allowed is None else mask & self._allowed
 
 
-@kernel
-def _mask_values(blobs: Blobs, ids: Integers) -> tuple[Mask, Mask]:
-    """What each blob is painted with: for the model, which must not learn it, and for the user."""
-    protected, reported = np.zeros(len(blobs), np.uint8), np.zeros(len(blobs), np.uint8)
-    for index, blob in enumerate(blobs):
-        if ids[index] > 0:
-            protected[index], reported[index] = RESTING if blob.support < 0 else ACTIVE, 255
-        elif ids[index] == 0:
-            protected[index] = TENTATIVE
-    return protected, reported
+def _as_mask(flags: np.ndarray) -> Mask:
+    return flags * np.uint8(255)

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 from moving_bg_ros import Settings
 from moving_bg_ros.core.camera import homography
-from moving_bg_ros.core.camera.egomotion import Egomotion
 from moving_bg_ros.core.camera.registration import Registration
 from moving_bg_ros.core.frame.frame import Frame
 
@@ -75,16 +74,3 @@ def test_dobm_restarts_under_30_pairs_where_the_default_goes_on():
     sky = cv2.circle(np.full((240, 320, 3), 150, np.uint8), (100, 100), 8, (0, 0, 0), -1)
     assert estimate(sky, sky, register_to="background") is None
     assert "corners" in estimate(sky, sky).doubt
-
-
-@settings(max_examples=30)
-@given(seeds)
-def test_egomotion_finds_the_heading_through_a_3d_scene(seed):
-    random, egomotion = np.random.default_rng(seed), Egomotion()
-    rays, travel = random.uniform(-0.5, 0.5, (300, 2)), np.r_[random.uniform(-0.3, 0.3, 2), 1] * 0.3
-    points = np.c_[rays, np.ones(300)] * random.uniform(5, 40, (300, 1))
-    earlier = points @ cv2.Rodrigues(random.uniform(-0.005, 0.005, 3))[0] + travel
-    for _ in range(3):
-        along, across, _, _ = egomotion.fit(rays, (earlier[:, :2] / earlier[:, 2:] - rays) * 300, np.ones(300))
-    assert -egomotion.heading @ travel / np.linalg.norm(travel) > 0.998
-    assert np.mean(along > 0) > 0.95 and np.median(across) < 0.15

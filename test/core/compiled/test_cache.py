@@ -23,7 +23,9 @@ HELPER = "from . import inline\n@inline\ndef number():\n    return {}\n"
 
 def test_kernels_are_cached_outside_the_install_and_an_edited_helper_is_never_stale(tmp_path):
     install, package = tmp_path / "install", Path(moving_bg_ros.__file__).parent
-    shutil.copytree(package / "core/compiled", install / "product/compiled", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(
+        package / "core/compiled", install / "product/compiled", ignore=shutil.ignore_patterns("__pycache__")
+    )
     (install / "use.py").write_text(USE)
     environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache"), "NUMBA_CACHE_DIR": ""}
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from moving_bg_ros.core.compiled import kernel
 from moving_bg_ros.core.compiled.numerics import quantile, solve_least_squares
-from moving_bg_ros.core.compiled.patch import MARGIN, columns, larger, mean, root, rows, smaller, transposed
+from moving_bg_ros.core.compiled.patch import MARGIN, columns, larger, mean, root, rows, smaller
 from moving_bg_ros.core.compiled.planes import extend_edges, load, new_planes, picture, sample, store
 
 HEIGHT, WIDTH = 21, 30
@@ -23,7 +23,7 @@ def random_planes(seed):
 def every_operation(planes, x, y, out):
     a, b = load(planes, 0, x, y), load(planes, 1, x, y)
     result = root(abs(a - b)) * 2 + smaller(a, 100) / larger(50.0, b) - (a > b) + 3 * (a < 9) + columns() * rows()
-    store(out, 0, 0, 0, transposed(result) + mean(a))
+    store(out, 0, 0, 0, result + mean(a))
 
 
 @kernel
@@ -37,7 +37,7 @@ def test_patches_compute_as_arrays_do(seed, x, y):
     every_operation(planes, x, y, out)
     a, b = picture(planes, HEIGHT, WIDTH)[:, y : y + 8, x : x + 8]
     expected = np.sqrt(abs(a - b)) * 2 + a.clip(max=100) / b.clip(min=50) - (a > b) + 3 * (a < 9)
-    assert picture(out, 8, 8)[0] == pytest.approx((expected + np.indices((8, 8)).prod(axis=0)).T + a.mean(), rel=1e-5)
+    assert picture(out, 8, 8)[0] == pytest.approx((expected + np.indices((8, 8)).prod(axis=0)) + a.mean(), rel=1e-5)
 
 
 @given(st.floats(-10, WIDTH), st.floats(-10, HEIGHT))

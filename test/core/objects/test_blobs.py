@@ -3,11 +3,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from moving_bg_ros.core.background.model import CHANGED, SHADED
-from moving_bg_ros.core.compiled.planes import new_planes, picture
 from moving_bg_ros.core.objects.blobs import find_blobs
 from moving_bg_ros.core.objects.runs import connected_runs
-from moving_bg_ros.core.objects.shadows import cut_shadows
 
 
 def boxes(blobs):
@@ -31,16 +28,4 @@ def test_regions_are_opencvs_components_with_their_holes_filled(seed, height, wi
 def test_small_and_thin_blobs_are_dropped():
     mask = np.zeros((40, 60), np.uint8)
     mask[5:15, 5:11] = mask[20:23, 20:23] = mask[30, 5:55] = 255
-    assert boxes(find_blobs(mask, 10.0)[0]) == [(5, 5, 11, 15)]
-
-
-def test_a_shadow_beside_a_walker_is_cut_but_dark_trousers_and_a_grey_car_stay():
-    difference = new_planes(2, 40, 90)
-    changed, shaded = (picture(difference, 40, 90)[layer] for layer in (CHANGED, SHADED))
-    changed[5:30, 10:18] = 1  # a walker
-    shaded[18:30, 10:18] = 1  # trousers
-    changed[26:34, 18:40] = shaded[26:34, 18:40] = 1  # the shadow
-    changed[5:15, 55:80] = shaded[5:15, 55:80] = 1  # a grey car
-    blobs, runs = find_blobs((changed > 0).astype(np.uint8) * 255, 10.0)
-    cut_shadows(blobs, runs, difference)
-    assert sorted(boxes(blobs)) == [(10, 5, 18, 30), (55, 5, 80, 15)]
+    assert boxes(find_blobs(connected_runs(mask), 10.0)) == [(5, 5, 11, 15)]

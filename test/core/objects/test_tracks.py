@@ -36,12 +36,6 @@ def test_velocity_is_against_the_background(own_x):
     assert (track["velocity_x"], track["velocity_y"]) == pytest.approx((60, 0), abs=1)
 
 
-def test_a_piece_that_moves_with_its_body_is_joined_to_it():
-    whole = [[blob(2 * number, width=40)] for number in range(10)]
-    (track,) = follow([*whole, [blob(20, width=30), blob(51, width=9)]])[-1]
-    assert (track["left"], track["right"]) == (20, 60)
-
-
 def test_steady_evidence_scores_higher():
     tracks = follow([[blob(2 * number), blob(2 * number, top=50, support=0.3)] for number in range(30)])[-1]
     assert 1 >= tracks["score"][0] > tracks["score"][1] > 0

@@ -1,0 +1,1 @@
+"""The judge: a small network that weighs the other stages' measurements, and remembers its last verdict."""

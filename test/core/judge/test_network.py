@@ -1,0 +1,46 @@
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from moving_bg_ros.core.compiled import Workers
+from moving_bg_ros.core.compiled.planes import new_planes, picture
+from moving_bg_ros.core.judge.layers import INPUTS, LAYERS
+from moving_bg_ros.core.judge.network import WEIGHTS_FILE, Network, shipped_weights
+from training.weights import initial_weights
+
+
+def plain_forward(weights, inputs):
+    maps = {"cues": inputs}
+    for layer in LAYERS:
+        source, stride, kernels = maps[layer.source], 1 + (layer.size == 2), weights[f"{layer.name}.weight"]
+        padded = np.pad(source, ((layer.size // 3, layer.size // 2),) * 2 + ((0, 0),))
+        windows = np.lib.stride_tricks.sliding_window_view(padded, (layer.size,) * 2, (0, 1))[::stride, ::stride]
+        total = np.tensordot(windows, kernels, ((2, 3, 4), (1, 2, 3))) + weights[f"{layer.name}.bias"]
+        if layer.addend:
+            times = 2 if layer.addend.startswith("up") else 1
+            total += maps[layer.addend].repeat(times, 0).repeat(times, 1)[: len(total), : total.shape[1]]
+        maps[layer.name] = total.clip(0) if layer.rectified else total
+    return maps
+
+
+@settings(max_examples=15)
+@given(st.integers(2, 20), st.integers(2, 24), st.sampled_from([-3.0, -3.6]))
+def test_the_kernels_compute_plain_convolutions_wherever_the_gate_is_open(tiles_down, tiles_across, gate_bias):
+    grid, weights = (2 * tiles_down, 2 * tiles_across), dict(initial_weights())
+    weights["gate.bias"] = np.full(16, gate_bias, np.float32)
+    inputs = new_planes(INPUTS, *grid)
+    network, random = Network(weights, inputs, grid, Workers(1)), np.random.default_rng(0)
+    for _ in range(2):  # The first run leaves stale values behind.
+        inputs[:] = random.uniform(-1, 1, inputs.shape)
+        opened = network.run().repeat(4, 0).repeat(4, 1)[: grid[0], : grid[1]] > 0
+    expected = plain_forward(weights, picture(inputs, *grid).transpose(1, 2, 0))
+    np.testing.assert_allclose(network.activations("gate"), expected["gate"], atol=1e-3)
+    np.testing.assert_allclose(network.activations("verdict")[opened], expected["verdict"][opened], atol=1e-3)
+
+
+def test_the_shipped_weights_are_small_and_fit_the_layers():
+    assert WEIGHTS_FILE.stat().st_size < 500_000
+    shipped, wanted = (
+        {name: each.shape for name, each in one.items()} for one in (shipped_weights(), initial_weights())
+    )
+    assert shipped == wanted

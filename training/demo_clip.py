@@ -1,0 +1,19 @@
+"""Renders the clip that the demos play, with its labels: `make demo-clip`."""
+
+import av
+import numpy as np
+
+from moving_bg_ros.evaluation.fly_over import FPS, FRAMES, LABELS_FILE, SIZE, VIDEO_FILE
+
+from .simulator.scenes import scene
+
+if __name__ == "__main__":
+    clip = scene("parallax", FRAMES, SIZE, FPS)
+    with av.open(str(VIDEO_FILE), "w") as container:
+        stream = container.add_stream("libx264", rate=FPS, options={"crf": "22", "preset": "slow"})
+        stream.width, stream.height = SIZE
+        for image in [*(av.VideoFrame.from_ndarray(each.image, format="bgr24") for each in clip), None]:
+            container.mux(stream.encode(image))
+    boxes = [(number, *box) for number, frame in enumerate(clip) for box in frame.boxes.values()]
+    masks = np.packbits([frame.mask for frame in clip], axis=2)
+    np.savez_compressed(LABELS_FILE, masks=masks, boxes=np.array(boxes, np.int16))

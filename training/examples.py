@@ -1,0 +1,130 @@
+"""Training examples: the cues that the detector itself measures on a simulated clip, with the truth."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from moving_bg_ros.core.compiled.planes import picture
+from moving_bg_ros.core.flow.cells import CELL
+from moving_bg_ros.core.judge.cues import CELL_CUE, PIXEL_CUE
+from moving_bg_ros.core.judge.network import Weights
+from moving_bg_ros.core.judge.stage import Verdict
+
+from .apprentice import Apprentice
+from .simulator.chance import Chance
+from .simulator.filming import LabelledFrame, film
+from .simulator.random_shoots import random_shoot
+from .weights import load_weights
+
+WIDTH, HEIGHT = 320, 192
+ROWS, COLUMNS = HEIGHT // CELL, WIDTH // CELL
+THERE_AND_BACK = 0.5  # of the clips
+MISLED = 0.5  # of the clips: for a few frames, the judge is made to believe in things that stand still
+SMALLEST_PX = 4  # A mover that shows fewer pixels is not judged.
+USUAL_PX = 1500  # A pixel of a smaller mover weighs more, and so does the ground round it.
+FULL_PX = 3500
+
+EXAMPLE = np.dtype(
+    [
+        ("pixels", np.int8, (HEIGHT, WIDTH, len(PIXEL_CUE))),  # times 127
+        ("cells", np.float16, (ROWS, COLUMNS, len(CELL_CUE))),
+        ("cover", np.uint8, (HEIGHT, WIDTH)),  # by movers, up to 255
+        ("weight", np.float16, (ROWS, COLUMNS)),  # 0 where the truth is unsure
+        ("box", np.float16, (ROWS, COLUMNS, 4)),  # as the network is to give it
+        ("box_weight", np.float16, (ROWS, COLUMNS)),
+        ("moving", np.uint8, (ROWS, COLUMNS)),
+    ]
+)
+
+
+def write_examples(seeds: range, weights_file: Path, path: Path) -> None:
+    """Does nothing if an earlier run has written them."""
+    if not path.exists():
+        cv2.setNumThreads(1)
+        weights, partial = load_weights(weights_file), path.with_suffix(".partial.npy")
+        np.save(partial, np.array([example for seed in seeds for example in examples(seed, weights)]))
+        partial.replace(path)
+
+
+def examples(seed: int, weights: Weights) -> Iterator[np.ndarray]:
+    """From one clip, in the closed loop: what `weights` make of each frame shapes the next one's cues."""
+    chance = Chance(f"clip {seed}")
+    fps = chance.choice((10, 10, 15, 24, 25, 30, 30, 30))
+    frames = chance.choice((10, 12, 14, 16, 20, 32))
+    shoot = random_shoot(seed, (WIDTH, HEIGHT), frames / fps)
+    clip = film(shoot, frames, fps)
+    model = chance.weighted(gaussian=28, codebook=1, vibe=1, gmm=1)
+    detector = Apprentice(weights, model=model, frozen_after_s=0)
+    detector.calibration = shoot.camera.calibration() if chance.happens(0.25) else None
+    if chance.happens(0.5):  # Traffic keeps to either side.
+        clip = [replace(each, image=each.image[:, ::-1], fine_ids=each.fine_ids[:, ::-1]) for each in clip]
+    if chance.happens(THERE_AND_BACK):
+        clip += _played_back(clip)
+    misled_from = chance.randrange(2, len(clip) - 3) if chance.happens(MISLED) else len(clip)
+    misled = range(misled_from, misled_from + chance.randint(1, 8))
+    chosen = {*chance.sample(range(2, len(clip)), 3 + len(clip) // 9), min(misled.stop, len(clip) - 1)}
+    decoys = _decoys(chance, clip[min(misled_from, len(clip) - 1)])
+    for number, frame in enumerate(clip):
+        detector.mislead(frame.share(decoys) if number in misled else None)
+        detector.process(frame.image, number / fps)
+        if number in chosen and detector.verdict:
+            yield as_example(detector.verdict, frame)
+
+
+def _played_back(clip: list[LabelledFrame]) -> list[LabelledFrame]:
+    """A longer run for the judge's mistakes to build up in, at no cost in rendering. Pauses are not judged in it."""
+    ever = np.any([frame.is_mover | frame.is_unsure for frame in clip], axis=0)
+    movers = [frame.is_mover & frame.is_moving for frame in clip]
+    return [replace(frame, is_mover=now, is_unsure=ever & ~now) for frame, now in zip(clip, movers, strict=True)][
+        -2::-1
+    ]
+
+
+def _decoys(chance: Chance, frame: LabelledFrame) -> np.ndarray:
+    """A few of the static things in view, larger ones more likely."""
+    odds = np.sqrt(np.bincount(frame.fine_ids.ravel(), minlength=len(frame.is_mover))) * ~(
+        frame.is_mover | frame.is_unsure
+    )
+    odds[0] = 1  # the ground and the sky, seldom
+    return np.isin(np.arange(len(odds)), chance.choices(range(len(odds)), odds.tolist(), k=chance.randint(1, 4)))
+
+
+def as_example(verdict: Verdict, frame: LabelledFrame) -> np.ndarray:
+    example = np.zeros((), EXAMPLE)
+    example["pixels"] = np.rint(127 * picture(verdict.cues.pixels, HEIGHT, WIDTH)).astype(np.int8).transpose(1, 2, 0)
+    example["cells"] = picture(verdict.cues.cells, ROWS, COLUMNS).transpose(1, 2, 0)
+
+    areas = np.bincount(frame.fine_ids.ravel(), minlength=len(frame.is_mover)) / 4
+    movers = frame.is_mover & (areas >= SMALLEST_PX)
+    example["cover"] = frame.share(movers)
+    example["moving"] = _by_cell(frame.share(movers & frame.is_moving))
+    weight, most = np.ones((ROWS, COLUMNS), np.float32), np.zeros((ROWS, COLUMNS), np.float32)
+    for number, (left, top, width, height) in frame.boxes.items():
+        if not movers[number]:
+            continue
+        r, c = slice(top // CELL, -(-(top + height) // CELL)), slice(left // CELL, -(-(left + width) // CELL))
+        shown = frame.fine_ids[2 * CELL * r.start : 2 * CELL * r.stop, 2 * CELL * c.start : 2 * CELL * c.stop] == number
+        share, importance = _by_cell(shown.astype(np.float32), 2 * CELL), (USUAL_PX / max(areas[number], 40)) ** 0.6
+        y, x = np.mgrid[r, c] + 0.5
+        sides = x - left / CELL, y - top / CELL, (left + width) / CELL - x, (top + height) / CELL - y
+        wins = share > most[r, c]
+        most[r, c][wins] = share[wins]
+        example["box"][r, c][wins] = np.arcsinh(np.dstack(sides))[wins]
+        example["box_weight"][r, c][wins] = share[wins] * importance
+        reach = min(1 + max(width, height) // (2 * CELL), 5)  # Its shadow lies there.
+        round_it = weight[max(r.start - reach, 0) : r.stop + reach, max(c.start - reach, 0) : c.stop + reach]
+        np.maximum(round_it, importance, out=round_it)
+    # Frames that are full of movers would otherwise have most of the say.
+    say = (FULL_PX / max((weight * _by_cell(example["cover"])).sum() * CELL**2 / 255, FULL_PX)) ** 0.6
+    example["box_weight"] *= say
+    example["weight"] = say * weight * (_by_cell(frame.share(frame.is_unsure | (frame.is_mover & ~movers))) < 16)
+    return example
+
+
+def _by_cell(image: np.ndarray, side: int = CELL) -> np.ndarray:
+    return cv2.resize(image, (image.shape[1] // side, image.shape[0] // side), interpolation=cv2.INTER_AREA)

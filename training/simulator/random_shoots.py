@@ -1,0 +1,97 @@
+"""A shoot of any kind, from a seed."""
+
+from __future__ import annotations
+
+import math
+
+from . import rigs, things
+from .camera import Camera, Size
+from .chance import Chance
+from .filming import Shoot
+from .places import LANE_M, Builder, travelling
+from .sensor import Sensor
+from .world import Route
+
+RIGS = {"drone": 37, "hand": 23, "car": 13, "robot": 9, "mast": 7, "roaming": 11}
+_SUBJECTS: dict[str, dict[str, float]] = {
+    "street": {"vehicle": 7, "rider": 2, "person": 1},
+    "country": {"person": 3, "athlete": 2.5, "rider": 2, "vehicle": 2, "animal": 2.5, "bird": 0.6, "oddity": 1.2},
+    "water": {"boat": 4, "bird": 1.5, "athlete": 1, "animal": 0.6},
+}
+
+
+def random_shoot(seed: int, size: Size, seconds: float, rig: str = "") -> Shoot:
+    chance = Chance(seed)
+    rig, busy = rig or chance.weighted(**RIGS), chance.choice((0.0, 0.5, 0.7, 0.8, 0.9, 0.9, 0.9))
+    if rig == "roaming":
+        camera = rigs.roaming(chance, size)
+        builder = Builder(chance, camera, seconds, busy * chance.happens(0.4))
+        if chance.happens(0.6):
+            builder.room()
+        else:
+            builder.country({"person": 2, "oddity": 1, "animal": 1})
+    elif rig in ("car", "robot"):
+        camera, builder = _driving(chance, rig, size, seconds, busy)
+    else:
+        camera, builder = _watching(chance, rig, size, seconds, busy)
+    builder.flyers(chance.randint(1, 5) * chance.happens(0.25 * busy))
+    camera.roll = chance.choice((math.pi, chance.angle())) if chance.happens(0.1) else chance.within(0.04)
+    camera.barrel = chance.choice((0, 0, chance.uniform(0, 0.08), chance.uniform(0, 0.25)))
+    camera.readout_s = chance.choice((0, 0.01, 0.025))
+    weather = chance.weighted(sunny=5.5, overcast=3.3, night=2.2 if rig == "drone" else 0.7)
+    return Shoot(builder.finished(), camera, seed, weather, Sensor.random(chance, weather == "night"))
+
+
+def _driving(chance: Chance, rig: str, size: Size, seconds: float, busy: float) -> tuple[Camera, Builder]:
+    lanes, turn_rate = chance.choice((1, 1, 2)), chance.within(0.35 if chance.happens(0.25) else 0.03)
+    if rig == "car":
+        y, speed, height, crowd = (
+            -LANE_M * chance.uniform(0.2, lanes - 0.4),
+            chance.uniform(1.5, 13),
+            chance.uniform(1.1, 2),
+            chance.scale(0.03, 0.3),
+        )
+    else:
+        y, speed, height, crowd = (
+            chance.sign() * ((lanes + 0.7) * LANE_M + 1.3),
+            chance.uniform(0.4, 2),
+            chance.uniform(0.4, 1.5),
+            chance.scale(0.1, 0.7),
+        )
+    route = Route(0, y, 0, -turn_rate * seconds / 2, speed * chance.happens(0.93), turn_rate)
+    camera = rigs.wheels(chance, size, route, height, chance.scale(0.0004, 0.004))
+    builder = Builder(chance, camera, seconds, busy)
+    builder.street(lanes, crowd, (0, y))
+    for _ in range(chance.randint(0, 3) if busy else 0):  # Those ahead keep about the camera's pace, or come at it.
+        body = things.MAKERS[chance.weighted(rider=2, vehicle=1.5, person=0.5) if rig == "car" else "person"](chance)
+        body = body._replace(speed=min(speed * chance.uniform(0.6, 1.3), 2 * body.speed))
+        ahead, heading = body.size[0] + chance.scale(2.5, 16) + 0.4 * speed, chance.choice((0, 0, 0, math.pi))
+        builder.world.add_body(body, travelling(chance, body, ahead, y + chance.within(2), heading, seconds, True))
+    return camera, builder
+
+
+def _watching(chance: Chance, rig: str, size: Size, seconds: float, busy: float) -> tuple[Camera, Builder]:
+    """A camera that is set up round one subject."""
+    place = chance.weighted(street=1.5 if rig == "hand" else 5, country=4.5, water=1.4)
+    body, lanes = things.MAKERS[chance.weighted(**_SUBJECTS[place])](chance), chance.randint(1, 4)
+    y, heading = (-LANE_M / 2, 0.0) if place == "street" else (0.0, chance.angle())
+    route = travelling(chance, body, 0, y, heading, seconds, place == "street")._replace(z=body.altitude)
+    if body.cadence and chance.happens(0.12):  # It jumps.
+        route = route._replace(bounce_m=body.size[2] * chance.uniform(0.1, 0.4))
+    camera = {"drone": rigs.drone, "hand": rigs.hand, "mast": rigs.mast}[rig](chance, size, body, route)
+    builder = Builder(chance, camera, seconds, busy)
+    if place == "street":
+        builder.street(lanes, chance.scale(0.02, 0.2), (0, y))
+    elif place == "country":
+        builder.country(_SUBJECTS[place])
+    else:
+        builder.water()
+    builder.world.add_body(body, route if busy else Route(0, y, 0.02, heading))
+    if busy and place == "water" and body.altitude < 0.1:
+        builder.wake(body, route)
+        if chance.happens(0.3):  # It tows someone.
+            x, y, *_ = route.state(-(body.size[0] + chance.uniform(3, 12)) / route.speed)
+            builder.world.add_body(things.person(chance), route._replace(x=x, y=y + chance.within(2), cadence=0))
+    elif busy and body.headlights and chance.happens(0.06):
+        builder.wake(body, route, chance.shade_of((0.6, 0.66, 0.72), 0.3))
+    return camera, builder

@@ -1,0 +1,186 @@
+"""What optics, a sensor and a codec do to a perfect picture, and what may be fixed in front of them."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from moving_bg_ros.arrays import Floats, Image
+
+from .camera import Size, wobble
+from .chance import Chance
+
+
+@dataclass
+class Sensor:
+    """By default a good one, with a little noise."""
+
+    noise: float = 1.5  # grey levels
+    blur_px: float = 0.0
+    sharpening: float = 0.0
+    exposure_s: float = 0.0
+    gain: float = 1.0
+    veil: float = 0.0  # grey levels of haze or flare
+    gamma: float = 1.0
+    saturation: float = 1.0
+    vignette: float = 0.0
+    bloom: float = 0.0
+    hunting: float = 0.0  # the exposure's wandering
+    jump: tuple[float, float] = (0.0, 1.0)  # a time, and the gain from then on
+    bands: float = 0.0  # from flickering light
+    grey: bool = False
+    negative: bool = False  # Thermal cameras often show shadows and skies so.
+    fixture: str = ""
+    quantiser: int = 0  # H.264's; 0 for no compression
+
+    @classmethod
+    def random(cls, chance: Chance, night: bool) -> Sensor:
+        poor, grey = chance.weighted(no=8, dim=1, hazy=1), chance.happens(0.14)
+        return cls(
+            noise=chance.scale(0.2, 6 if night or chance.happens(0.3) else 1.5),
+            blur_px=chance.choice((0, 0, 0.45, 0.6, chance.uniform(0.6, 1.3))),
+            sharpening=chance.choice((0, 0, chance.uniform(0.2, 0.9))),
+            exposure_s=chance.scale(0.002, 0.03),
+            gain=chance.uniform(0.75, 1.35) * (1 if poor == "no" else chance.uniform(0.2, 0.55)),
+            veil=chance.uniform(50, 130) if poor == "hazy" else chance.uniform(-15, 20) * (poor == "no" and not night),
+            gamma=chance.uniform(0.8, 1.35),
+            saturation=chance.uniform(0.5, 1.3),
+            vignette=chance.choice((0, chance.uniform(0, 0.4))),
+            bloom=chance.uniform(0.3, 1.5) * night,
+            hunting=chance.choice((0, 0.03, 0.15)),
+            jump=(chance.uniform(0, 1.5), chance.scale(0.7, 1.4) if chance.happens(0.06) else 1.0),
+            bands=chance.uniform(0.02, 0.1) * chance.happens(0.04),
+            grey=grey,
+            negative=grey and chance.happens(0.15),
+            fixture=chance.weighted(bars=1, circle=1, bonnet=2, text=2, dirt=2) if chance.happens(0.13) else "",
+            quantiser=chance.randint(12, 27) * chance.happens(0.45),
+        )
+
+
+class Exposure:
+    """One sensor, through one clip."""
+
+    def __init__(self, sensor: Sensor, chance: Chance, size: Size) -> None:
+        self._sensor, self._wander = sensor, wobble(chance, sensor.hunting, sensor.hunting / 15)
+        self._noise = np.random.default_rng(chance.getrandbits(32))
+        self._band_waves = chance.uniform(5, 30), chance.uniform(5, 60)
+        x, y = np.meshgrid(*(np.linspace(-1, 1, side, dtype=np.float32) for side in size))
+        self._paint, self.cover = _fixture(sensor.fixture, chance, size)
+        self._passed = cv2.merge([(1 - sensor.vignette * (x * x + y * y) / 2) * (1 - self.cover)] * 3)
+        grain = self._noise.standard_normal((size[1] + 64, size[0] + 64, 3), np.float32)
+        self._grain = sensor.noise * (0.8 * grain[..., :1] + 0.6 * grain)
+        self._curve = (255 * (np.arange(256) / 255) ** sensor.gamma).round().astype(np.uint8)
+        self._level: float | None = None
+
+    def take(self, radiance: Floats, t: float, sweep_px_s: np.ndarray) -> Image:
+        sensor, (height, width) = self._sensor, radiance.shape[:2]
+        if sensor.bloom:
+            radiance = radiance + sensor.bloom * cv2.GaussianBlur(np.maximum(radiance - 0.8, 0), (0, 0), 2)
+        image = _smeared(radiance, sweep_px_s * sensor.exposure_s)
+        if sensor.blur_px:
+            image = cv2.GaussianBlur(image, (0, 0), sensor.blur_px)
+        if sensor.sharpening:
+            image = cv2.addWeighted(image, 1 + sensor.sharpening, cv2.blur(image, (3, 3)), -sensor.sharpening, 0)
+        level = float(radiance[::8, ::8].mean()) + 0.02
+        self._level = level if self._level is None else 0.9 * self._level + 0.1 * level
+        gain = (
+            255
+            * (0.47 / self._level) ** (0.55 if sensor.bloom else 0.85)
+            * math.exp(self._wander(t)[0])
+            * (sensor.jump[1] if t >= sensor.jump[0] else 1)
+        )
+        if sensor.bands:
+            phases = np.linspace(0, self._band_waves[0], height, dtype=np.float32) + self._band_waves[1] * float(t)
+            image = image * (1 + sensor.bands * np.sin(phases))[:, None, None]
+        image = cv2.convertScaleAbs(image * self._passed + self._paint, alpha=gain)
+        mixing = np.eye(3) * sensor.saturation + (1 - sensor.saturation) / 3
+        image = cv2.transform(
+            cv2.LUT(image, self._curve).astype(np.float32), np.c_[sensor.gain * mixing, [sensor.veil] * 3]
+        )
+        top, left = self._noise.integers(64, size=2)
+        image = cv2.convertScaleAbs(np.maximum(image + self._grain[top : top + height, left : left + width], 0))
+        if sensor.grey:
+            image = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+        return ~image if sensor.negative else image
+
+
+def _smeared(image: Floats, smear_px: np.ndarray) -> Floats:
+    length = math.hypot(*smear_px)
+    if length < 0.8:
+        return image
+    steps, reach = np.linspace(-0.5, 0.5, 32)[:, None] * smear_px * min(12 / length, 1), min(int(length / 2) + 1, 6)
+    distances = np.abs(np.arange(-reach, reach + 1) - steps[..., None])
+    across, down = np.moveaxis(np.maximum(1 - distances, 0), 1, 0)
+    return cv2.filter2D(image, -1, (down.T @ across / len(steps)).astype(np.float32))
+
+
+def _fixture(kind: str, chance: Chance, size: Size) -> tuple[Floats, Floats]:
+    """What is fixed to the camera: its light, and how much of each pixel it covers."""
+    width, height = size
+    cover, paint, blur = np.zeros((height, width), np.uint8), np.zeros((height, width, 3), np.float32), 0.5
+    if kind == "bars":
+        bar = chance.randint(3, height // 6)
+        across = cover if chance.happens(0.6) else cover.T
+        across[:bar] = across[-bar:] = 255
+    elif kind == "circle":
+        cover[:], blur = 255, chance.uniform(0.5, 3)
+        cv2.circle(cover, (width // 2, height // 2), int(width * chance.uniform(0.38, 0.55)), 0, -1)
+    elif kind == "bonnet":
+        middle = int(width * chance.uniform(0.3, 0.7)), chance.choice((height, height, height, 0))
+        cv2.ellipse(
+            cover,
+            middle,
+            (int(width * chance.scale(0.4, 4)), int(height * chance.uniform(0.08, 0.25))),
+            0,
+            0,
+            360,
+            255,
+            -1,
+        )
+        blotches = np.random.default_rng(chance.getrandbits(32)).random(
+            (chance.randint(4, 60), chance.randint(4, 90), 1)
+        )
+        paint = cv2.resize((blotches * chance.colour() + 0.05).astype(np.float32), size, interpolation=cv2.INTER_CUBIC)
+    elif kind == "text":
+        paint[:] = chance.choice((1.0, 1.0, 0.0))
+        for _ in range(chance.randint(1, 4)):
+            start = chance.randrange(width * 3 // 4), int(height * chance.choice((0.08, 0.95, chance.random())))
+            words = "".join(chance.choices("0123456789:. ALTV", k=chance.randint(3, 14)))
+            cv2.putText(cover, words, start, cv2.FONT_HERSHEY_SIMPLEX, chance.uniform(0.25, 0.5), 255, 1, cv2.LINE_AA)
+        if chance.happens(0.4):
+            cv2.drawMarker(cover, (width // 2, height // 2), 255, cv2.MARKER_CROSS, chance.randint(8, 30))
+    elif kind == "dirt":
+        blur = chance.uniform(1, 3)
+        for _ in range(chance.randint(2, 10)):
+            cv2.circle(
+                cover,
+                (chance.randrange(width), chance.randrange(height)),
+                chance.randint(2, 11),
+                chance.randint(70, 200),
+                -1,
+            )
+    soft = cv2.GaussianBlur(cover / np.float32(255), (0, 0), blur)
+    return paint * soft[..., None], soft
+
+
+def through_h264(images: list[Image], quantiser: int) -> list[Image]:
+    """Codecs hold blocks still and smear fine detail, which noise does not imitate."""
+    import av  # The named scenes need none, so their tests run in a ROS workspace.
+
+    encoder, decoder = av.CodecContext.create("libx264", "w"), av.CodecContext.create("h264", "r")
+    encoder.height, encoder.width = images[0].shape[:2]
+    encoder.pix_fmt, encoder.thread_count, decoder.thread_count = "yuv420p", 1, 1
+    encoder.options = {"qp": str(quantiser), "preset": "veryfast", "g": "12"}
+    form = "bgr24" if images[0].ndim == 3 else "gray"
+    frames = [av.VideoFrame.from_ndarray(image, format=form) for image in images]
+    for number, frame in enumerate(frames):
+        frame.pts = number
+    packets = [packet for frame in [*frames, None] for packet in encoder.encode(frame)]
+    return [
+        np.asarray(frame.to_ndarray(format=form), np.uint8)
+        for packet in [*packets, None]
+        for frame in decoder.decode(packet)
+    ]
