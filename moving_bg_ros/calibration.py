@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
+import functools
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
-_COEFFICIENT_COUNTS = {"plumb_bob": (4, 5), "rational_polynomial": (8, 12, 14), "equidistant": (4,)}
+# Drivers' names for two lens models, in lower case and without punctuation.
+_PINHOLE_NAMES = {"", "plumbbob", "rationalpolynomial", "rational", "radtan", "radtan8", "radialtangential"}
+_PINHOLE_NAMES |= {"brownconrady", "brown", "pinhole", "opencv", "fullopencv"}
+_FISHEYE_NAMES = {"equidistant", "equi", "fisheye", "opencvfisheye", "kannalabrandt", "kannalabrandt4", "kb4"}
+_PINHOLE_COUNTS, _FISHEYE_COUNTS = (5, 8, 12, 14), (4,)  # of coefficients, as OpenCV takes them
+_ANGLES = np.linspace(0, np.pi, 8193)  # from a fisheye's axis
+_ALMOST_SIDEWAYS = np.radians(89.9)
 
 
 @dataclass(frozen=True)
@@ -36,11 +44,15 @@ class Calibration:
             return None
         if not all(map(math.isfinite, [*k, *d])) or min(width, height, k[0], k[4]) <= 0:
             raise ValueError("camera_info needs finite numbers, and a positive size and focal length")
-        distortion = tuple(map(float, d)) if any(d) else ()
-        if distortion and len(distortion) not in _COEFFICIENT_COUNTS.get(distortion_model, ()):
-            raise ValueError(f"camera_info has an unknown lens model: {distortion_model!r} with {len(d)} coefficients")
+        model = re.sub(r"[\W_]", "", distortion_model.lower())
+        if any(d) and model not in _PINHOLE_NAMES | _FISHEYE_NAMES:
+            raise ValueError(
+                f"camera_info has an unknown lens model, {distortion_model!r}; "
+                "known are plumb_bob, rational_polynomial and equidistant"
+            )
         fx, fy, cx, cy = (float(k[index]) for index in (0, 4, 2, 5))
-        return cls(int(width), int(height), fx, fy, cx, cy, distortion, distortion_model == "equidistant")
+        fisheye = model in _FISHEYE_NAMES
+        return cls(int(width), int(height), fx, fy, cx, cy, _padded(d, fisheye) if any(d) else (), fisheye)
 
     @property
     def distorts(self) -> bool:
@@ -53,22 +65,61 @@ class Calibration:
         return replace(self, width=width, height=height, fx=self.fx * across, fy=self.fy * down, cx=cx, cy=cy)
 
     def normalised(self, pixels: np.ndarray) -> np.ndarray:
-        """Where the rays through N x 2 pixel positions meet the plane one unit ahead of the camera."""
+        """Where the rays through N x 2 pixel positions meet the plane one unit ahead of the camera.
+
+        A fisheye's ray that never does is put far out on its own side.
+        """
         points = np.asarray(pixels, np.float64).reshape(-1, 2)
+        if self.fisheye:
+            outward, angles, _ = self._fisheye_rays(points)
+            return outward * np.tan(np.minimum(angles, _ALMOST_SIDEWAYS))
         if not len(points) or not self.distorts:
-            return np.array([(points[:, 0] - self.cx) / self.fx, (points[:, 1] - self.cy) / self.fy]).T
-        undistort = cv2.fisheye.undistortPoints if self.fisheye else cv2.undistortPoints
-        return undistort(points[:, None], self._matrix, self._coefficients).reshape(-1, 2)
+            return self._centred(points)
+        coefficients = np.array(_padded(self.distortion, fisheye=False))
+        return cv2.undistortPoints(points[:, None], self._matrix, coefficients).reshape(-1, 2)
 
     def bearings(self, pixels: np.ndarray) -> np.ndarray:
-        """Unit rays in the optical frame (x right, y down, z ahead) through N x 2 pixel positions."""
-        rays = np.c_[self.normalised(pixels), np.ones(len(pixels))]
+        """Unit rays in the optical frame (x right, y down, z ahead) through N x 2 pixel positions.
+
+        A fisheye's may point backwards, and are NaN outside the circle that its model covers.
+        """
+        points = np.asarray(pixels, np.float64).reshape(-1, 2)
+        if self.fisheye:
+            outward, angles, covered = self._fisheye_rays(points)
+            return np.where(covered, np.c_[outward * np.sin(angles), np.cos(angles)], np.nan)
+        rays = np.c_[self.normalised(points), np.ones(len(points))]
         return rays / np.linalg.norm(rays, axis=1, keepdims=True)
+
+    def _centred(self, points: np.ndarray) -> np.ndarray:
+        return np.array([(points[:, 0] - self.cx) / self.fx, (points[:, 1] - self.cy) / self.fy]).T
+
+    def _fisheye_rays(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each point's direction from the centre, its ray's angle from the axis, and whether the model reaches it.
+
+        OpenCV's own inverse stops at 90 degrees, or reverses the ray.
+        """
+        centred, (angles, radii) = self._centred(points), _fisheye_curve(_padded(self.distortion, fisheye=True))
+        radius = np.linalg.norm(centred, axis=1, keepdims=True)
+        return centred / np.maximum(radius, 1e-12), np.interp(radius, radii, angles), radius <= radii[-1]
 
     @property
     def _matrix(self) -> np.ndarray:
         return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
 
-    @property
-    def _coefficients(self) -> np.ndarray:
-        return np.array(self.distortion or (0.0,) * 4)
+
+def _padded(coefficients: Sequence[float], fisheye: bool) -> tuple[float, ...]:
+    """In the shortest form that OpenCV takes, however many zeros the driver added or left out."""
+    used = np.trim_zeros([float(each) for each in coefficients], "b")
+    counts = _FISHEYE_COUNTS if fisheye else _PINHOLE_COUNTS
+    if len(used) > counts[-1]:
+        kind = "a fisheye" if fisheye else "a pinhole"
+        raise ValueError(f"the lens model of {kind} has at most {counts[-1]} coefficients, not {len(used)}")
+    return (*used, *[0.0] * (next(count for count in counts if count >= len(used)) - len(used)))
+
+
+@functools.lru_cache(maxsize=8)
+def _fisheye_curve(coefficients: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """Angles, and the distances from the centre at which they are seen, for as long as those grow."""
+    radii = _ANGLES * np.polynomial.polynomial.polyval(_ANGLES**2, (1, *coefficients))
+    count = np.append(np.diff(radii) <= 0, True).argmax() + 1
+    return _ANGLES[:count], radii[:count]
