@@ -90,6 +90,27 @@ def write_images(folder, frames=None, name="frame{}.png"):
     return folder
 
 
+def packets(codec="libx264", frames=None, **options):
+    """A bare stream's packets, each with the index of the frame that it shows."""
+    encoder = av.CodecContext.create(codec, "w")
+    encoder.width, encoder.height, encoder.pix_fmt, encoder.time_base = *SIZE, "yuv420p", Fraction(1, 20)
+    encoder.options = {"g": "4", "bf": "0", "crf": "12", "x265-params": "log-level=none"} | options
+    made = []
+    for index, image in enumerate(images() if frames is None else frames):
+        picture = av.VideoFrame.from_ndarray(image, format="bgr24")
+        picture.pts = index
+        made += encoder.encode(picture)
+    return [(each.pts, bytes(each)) for each in made + encoder.encode(None)]
+
+
+def shown(frames):
+    """Which of the scene's images each frame shows, after a lossy codec; None for an unreadable one."""
+    return [
+        int(np.argmin([cv2.norm(frame.image, each) for each in images()])) if hasattr(frame, "image") else None
+        for frame in frames
+    ]
+
+
 def cut(path, share=0.6):
     data = path.read_bytes()
     path.write_bytes(data[: int(len(data) * share)])

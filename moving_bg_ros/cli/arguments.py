@@ -35,10 +35,10 @@ def _detect(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="a bag, a video or a folder of images")
     add = parser.add_argument_group("what to read").add_argument
     add("--topic", help="a bag's image topic, if it has several")
-    add("--camera-info", metavar="TOPIC", help="a bag's CameraInfo topic (default: the image topic's sibling)")
+    add("--camera-info", metavar="FILE|TOPIC", help="ROS's calibration file, or a bag's CameraInfo topic")
     add("--start", type=_seconds, default=0.0, metavar="S", help="skip this many seconds")
     add("--duration", type=_positive, metavar="S", help="stop after this many seconds")
-    add("--fps", type=_positive, help="an image folder's frame rate (default: 30, and no velocities)")
+    add("--fps", type=_positive, help="of an image folder or a bare stream, which else gets no velocities")
     add = parser.add_argument_group("what to write").add_argument
     add("--out", type=Path, required=True, metavar="DIR", help="for the results; several inputs get a subfolder each")
     add("--overlay", action="store_true", help="also write overlay.mp4, with masks, boxes and trails")

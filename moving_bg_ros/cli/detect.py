@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from argparse import Namespace
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 from ..io.recordings.opening import Selection
@@ -18,6 +19,8 @@ def run(arguments: Namespace) -> ExitCode:
     settings = chosen_settings(arguments)
     selection = Selection(arguments.topic, arguments.camera_info, arguments.start, arguments.duration, arguments.fps)
     # Absolute, because a cluster's workers have working folders of their own.
+    if file := selection.calibration_file:
+        selection = replace(selection, camera_info=os.path.abspath(file))
     sources = list(dict.fromkeys(Path(os.path.abspath(path)) for path in arguments.inputs))
     out = Path(os.path.abspath(arguments.out))
     folders = [out] if len(arguments.inputs) == 1 else [out / name for name in folder_names(sources)]

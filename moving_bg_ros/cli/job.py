@@ -49,7 +49,7 @@ class Job:
             "bag": self.bag,
             "settings": asdict(self.settings),
         }
-        inputs = [self.source, *([Path(self.settings.ignore_mask)] if self.settings.ignore_mask else [])]
+        inputs = map(Path, filter(None, [self.source, self.settings.ignore_mask, self.selection.calibration_file]))
         return Run(str(self.source), request, [number for path in inputs for number in fingerprint(path)])
 
 

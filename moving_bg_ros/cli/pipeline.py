@@ -39,7 +39,7 @@ def detect(detector: Detector, frames: Iterable[Frame | Unreadable]) -> Generato
         if shape is not None:
             yield from _stand_ins(unreadable, shape)
             unreadable = []
-        elif len(unreadable) >= _MOST_UNREADABLE_AT_START:
+        elif len(unreadable) >= _MOST_UNREADABLE_AT_START and not unreadable[-1].may_pass:
             break
         if isinstance(frame, Frame):
             yield _processed(detector, frame)

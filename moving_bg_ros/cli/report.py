@@ -14,11 +14,13 @@ from ..evaluation.scoring import score
 from ..io.recordings.frames import Frame, InputError, Unreadable
 from ..io.recordings.opening import Selection, fingerprint, open_recording
 from ..io.results.files import ResultFolder, Run
-from .exits import ExitCode, UsageError
+from .exits import ExitCode, UsageError, complain
 
 
 def run(arguments: Namespace) -> ExitCode:
     folder, judged = ResultFolder(arguments.results), None
+    if arguments.truth is None and arguments.frames != (1, None):
+        complain("--frames was not used: it chooses the frames to judge against --truth", "warning")
     path = arguments.out or folder.report_file
     if path.exists() and not arguments.overwrite and not is_report(path):
         raise UsageError(f"{path} exists, and is not a report; choose another --out, or --overwrite")

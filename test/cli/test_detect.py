@@ -146,6 +146,7 @@ def test_a_saved_file_does_not_undo_another_preset(tmp_path, video, out):
         (("--preset", "best"), 2, "one of"),
         (("--settings", "absent.yaml"), 2, "absent.yaml"),
         (("--ignore-mask", "absent.png"), 2, "absent.png"),
+        (("--camera-info", "absent.yaml"), 1, "absent.yaml"),
         (("--start", "99"), 1, "no frames"),
     ],
 )
@@ -153,6 +154,23 @@ def test_a_wrong_command_writes_nothing(video, out, capsys, options, code, messa
     assert moving_bg("detect", video, "--out", out, *options) == code
     assert message in capsys.readouterr().err
     assert not out.exists()
+
+
+@pytest.mark.parametrize("option", [("--topic", "/cam"), ("--camera-info", "/cam/camera_info"), ("--fps", "10")])
+def test_an_option_that_does_not_apply_is_named(video, out, capsys, option):
+    assert moving_bg("detect", video, "--out", out, "--duration", 0.1, *option) == 0
+    assert f"{option[0]} was not used" in capsys.readouterr().err
+
+
+def test_a_calibration_file_gives_a_video_its_lens_and_an_edit_to_it_is_noticed(tmp_path, video, out, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    lens = "{width: 320, height: 240, k: [200, 0, 160, 0, 200, 120, 0, 0, 1], d: [-0.2, 0, 0, 0, 0]}"
+    (tmp_path / "cam.yaml").write_text(lens)
+    assert moving_bg("detect", video, "--out", out, "--camera-info", "cam.yaml") == 0
+    calibration = Calibration(320, 240, 200, 200, 160, 120, (-0.2, 0, 0, 0, 0))
+    assert_same_as_api(out, api_results(images(), [index / 20 for index in range(16)], calibration))
+    (tmp_path / "cam.yaml").write_text(lens.replace("-0.2", "-0.25"))
+    assert moving_bg("detect", video, "--out", out, "--camera-info", "cam.yaml") == 2
 
 
 def test_results_are_replaced_only_when_asked_and_only_our_own_files(tmp_path, video, out, capsys):

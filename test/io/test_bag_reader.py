@@ -9,7 +9,6 @@ import pytest
 import yaml
 from sample_recordings import IMAGE, BagMaker, bag_stamps, cut, images, write_bag
 
-from moving_bg_ros.io.recordings.bags.lean_reader import MOST_INDEXED_CHUNKS
 from moving_bg_ros.io.recordings.frames import Frame, InputError
 from moving_bg_ros.io.recordings.opening import Selection, open_recording
 
@@ -57,12 +56,12 @@ def test_ros2_bags_read_as_folders_as_bare_files_and_without_metadata(tmp_path, 
     assert_whole(bag)
 
 
-def test_a_bag_too_long_for_its_index_to_be_kept(tmp_path):
+def test_a_bag_of_many_chunks(tmp_path):
     with BagMaker(tmp_path / "one") as bag:
         bag.image(0, images()[0][:16, :16])
     with data_file(tmp_path / "one").open("rb") as file:
         data = next(mcap.reader.make_reader(file).iter_messages())[2].data
-    times = [index * 10**8 for index in range(MOST_INDEXED_CHUNKS + 9)]
+    times = [index * 10**8 for index in range(5000)]
     with (tmp_path / "long.mcap").open("wb") as file:
         writer = mcap.writer.Writer(file, chunk_size=1)
         writer.start("ros2")
@@ -72,6 +71,39 @@ def test_a_bag_too_long_for_its_index_to_be_kept(tmp_path):
         writer.finish()
     assert [frame.time_ns for frame in frames_of(tmp_path / "long.mcap")] == times
     assert [frame.time_ns for frame in frames_of(tmp_path / "long.mcap", start_s=0.5, duration_s=1)] == times[5:15]
+
+
+@pytest.mark.parametrize("name", ["run.bag", "split", "db3"])
+def test_a_window_keeps_the_bags_own_numbers_and_times(tmp_path, name):
+    bag = split_bag(tmp_path) if name == "split" else write_bag(tmp_path / name, storage="SQLITE3")
+    places = [frame.place for frame in frames_of(bag, start_s=0.5, duration_s=0.1)]
+    assert [(each.number, each.seconds) for each in places] == [(11, 0.5), (12, 0.55)]
+
+
+def test_an_actions_feedback_topic_does_not_matter_in_sqlite(tmp_path):
+    file = data_file(write_bag(tmp_path / "run", storage="SQLITE3"))
+    with closing(sqlite3.connect(file)) as database:
+        database.executescript(
+            "INSERT INTO topics VALUES (9, '/go/_action/feedback', 'nav/action/Go_FeedbackMessage', 'cdr', '{', '');"
+            "INSERT INTO message_definitions VALUES (9, 'nav/action/Go_FeedbackMessage', 'unknown', '', '');"
+            "INSERT INTO messages VALUES (99, 9, 1, x'00')"
+        )
+    assert_whole(file)
+
+
+@pytest.mark.parametrize("name", ["a.mcap", "a.db3", "a.bag"])
+def test_a_file_of_another_kind_is_not_called_damaged(tmp_path, name):
+    (tmp_path / name).write_text("<html>Sign in to download</html>" * 9)
+    with pytest.raises(InputError, match="it is not a") as refusal:
+        frames_of(tmp_path / name)
+    assert "damaged" not in str(refusal.value).replace(tmp_path.name, "")
+
+
+def test_our_own_recorded_results_are_not_taken_for_a_second_camera(tmp_path):
+    with BagMaker(tmp_path / "run") as bag:
+        bag.image(0, images()[0])
+        bag.image(0, images()[1], "/left/moving_bg/overlay")
+    assert np.array_equal(next(frames_of(tmp_path / "run")).image, images()[0])
 
 
 def test_a_ros1_bag(tmp_path):

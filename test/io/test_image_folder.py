@@ -1,5 +1,7 @@
 import cv2
 import numpy as np
+import PIL.Image
+import PIL.ImageOps
 import pytest
 from sample_recordings import cut, images, write_images
 
@@ -54,3 +56,13 @@ def test_thermal_files_keep_their_contrast(tmp_path):
 def test_a_folder_without_images_says_so(tmp_path):
     with pytest.raises(InputError, match="no images"):
         read(tmp_path)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_jpeg_comes_as_viewers_show_it(tmp_path, orientation):
+    tags = PIL.Image.Exif()
+    tags[0x0112] = orientation
+    PIL.Image.fromarray(images()[0]).save(tmp_path / "1.jpg", exif=tags)
+    with PIL.Image.open(tmp_path / "1.jpg") as photo:
+        upright = np.asarray(PIL.ImageOps.exif_transpose(photo))[..., ::-1]
+    assert np.abs(read(tmp_path)[0].image.astype(int) - upright).mean() < 1

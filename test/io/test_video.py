@@ -1,9 +1,10 @@
 import av
 import numpy as np
 import pytest
-from sample_recordings import cut, images, write_video
+from sample_recordings import cut, images, shown, write_images, write_video
 
 from moving_bg_ros.io.recordings.frames import InputError, Window
+from moving_bg_ros.io.recordings.opening import Selection, open_recording
 from moving_bg_ros.io.recordings.video import Video, VideoWriter, read_video
 
 
@@ -33,6 +34,8 @@ def test_a_window_is_exactly_that_part_of_the_whole(tmp_path, name, codec):
     whole, part = list(read_video(path)), list(Video(path, Window(0.3, 0.25)).frames())
     assert len(whole) == len(images())
     assert np.array_equal([frame.image for frame in part], [frame.image for frame in whole[6:11]])
+    assert [frame.place.number for frame in part] == [7, 8, 9, 10, 11]
+    assert part[0].place.seconds == pytest.approx(0.3)
 
 
 @pytest.mark.parametrize("share", [0.6, 0.9])
@@ -94,3 +97,70 @@ def test_what_we_write_is_h264_that_survives_odd_sizes_and_broken_stamps(tmp_pat
     back = list(read_video(tmp_path / "a.mp4"))
     assert [frame.stamp for frame in back] == pytest.approx([0, 0.5, 0.6, 0.7])
     assert difference(back[0].image, images()[0][:238, :318]) < 8
+
+
+def add_video(container, frames, codec="mjpeg", pixels="yuvj420p", source="bgr24"):
+    """Adds the stream now, and returns what encodes its packets once all streams are there."""
+    stream = container.add_stream(codec, rate=20)
+    stream.height, stream.width, stream.pix_fmt = *frames[0].shape[:2], pixels
+    pictures = [av.VideoFrame.from_ndarray(np.ascontiguousarray(each), format=source) for each in frames]
+    for index, picture in enumerate(pictures):
+        picture.pts = index
+    return lambda: [packet for picture in [*pictures, None] for packet in stream.encode(picture)]
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "a.mov"])
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0), (1, 2, 0)])
+def test_the_footage_is_taken_rather_than_a_larger_cover_or_a_small_preview(tmp_path, name, order):
+    tracks = [[np.zeros((480, 640, 3), np.uint8)], [each[:64, :64] for each in images()], images()]
+    with av.open(str(tmp_path / name), "w") as container:
+        container.add_stream("pcm_s16le", rate=8000)
+        for encode in [add_video(container, tracks[index]) for index in order]:
+            container.mux(encode())
+    assert shown(read_video(tmp_path / name)) == list(range(len(images())))
+    assert shown(Video(tmp_path / name, Window(0.5, 0.1)).frames()) == [10, 11]
+
+
+@pytest.mark.parametrize(("codec", "pixels"), [("ffv1", "gray16le"), ("png", "gray16be")])
+def test_deep_grey_gives_the_frames_that_image_files_give(tmp_path, codec, pixels):
+    thermal = [29_500 + 2 * image[:, :317, 1].astype(np.uint16) for image in images()[:3]]
+    with av.open(str(tmp_path / "a.nut"), "w") as container:
+        container.mux(add_video(container, thermal, codec, pixels, "gray16le")())
+    files = open_recording(write_images(tmp_path / "files", thermal), Selection()).frames()
+    assert np.array_equal([frame.image for frame in read_video(tmp_path / "a.nut")], [frame.image for frame in files])
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.mjpeg", "mjpeg"), ("a.h264", "libx264"), ("a.m2v", "mpeg2video")])
+def test_a_bare_stream_has_stamps_only_with_a_rate(tmp_path, name, codec):
+    path = write_video(tmp_path / name, images()[:4], codec=codec)
+    assert [frame.stamp for frame in read_video(path)] == [None] * 4
+    assert [frame.stamp for frame in Video(path, Window(0.1), fps=10).frames()] == [0.1, 0.2, 0.3]
+
+
+def joined(folder, **second_clip):
+    first = write_video(folder / "1.ts", images()[:7], codec="libx264")
+    second = write_video(folder / "2.ts", images()[7:], codec="libx264", **second_clip)
+    (folder / "a.ts").write_bytes(first.read_bytes() + second.read_bytes())
+    return folder / "a.ts"
+
+
+def test_a_joined_clip_with_other_stream_numbers_costs_one_frame_and_a_warning(tmp_path):
+    video = Video(joined(tmp_path, mpegts_start_pid="300"))
+    order = shown(video.frames())
+    assert (len(set(order)), order[-9:], len(video.warnings)) == (15, list(range(7, 16)), 1)
+
+
+@pytest.mark.parametrize("second_clip", [{}, {"output_ts_offset": "900"}])
+def test_joined_clips_are_one_video(tmp_path, second_clip):
+    frames = list(read_video(joined(tmp_path, **second_clip)))
+    assert shown(frames) == list(range(16))
+    assert np.diff([frame.stamp for frame in frames]) == pytest.approx([0.05] * 15)
+    assert shown(Video(tmp_path / "a.ts", Window(0.2)).frames()) == list(range(4, 16))
+
+
+def test_packets_lost_from_a_transport_stream_are_still_damage(tmp_path):
+    path = write_video(tmp_path / "a.ts", codec="libx264")
+    data = path.read_bytes()
+    path.write_bytes(data[: 188 * 20] + data[188 * 25 :])
+    with pytest.raises(InputError, match="damaged"):
+        list(read_video(path))

@@ -14,6 +14,9 @@ from .headers import stated_size
 
 # "rgb8; jpeg compressed bgr8": the camera's encoding, the codec, and the encoding that the codec was given.
 _FORMAT = re.compile(r"(\w+); *\w+ compressed *(\w*) *")
+FILE_FORMAT = (
+    "image file"  # Only a file is turned as its EXIF tag says: a camera's calibration is for its sensor's rows.
+)
 
 
 def decode_compressed(message: Any) -> np.ndarray:
@@ -30,7 +33,8 @@ def decode_compressed(message: Any) -> np.ndarray:
             "decode the stream first, for example with image_transport's republish"
         )
     check_size(*size)
-    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+    mode = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR if message.format == FILE_FORMAT else cv2.IMREAD_UNCHANGED
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), mode)
     if pixels is None:
         raise FrameError(f"this {message.format!r} frame is damaged or cut off")
     return to_bgr_or_grey(pixels, _layout(message.format, channels=np.atleast_3d(pixels).shape[2]))

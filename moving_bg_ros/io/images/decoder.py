@@ -12,6 +12,7 @@ from ...limits import FrameError, checked_frame
 from .compressed import decode_compressed
 from .raw import decode_raw
 from .scaling import SteadyScaling
+from .video_codecs import refuse_video
 
 
 class Decoder:
@@ -32,6 +33,7 @@ class Decoder:
         """The frame, which may share the message's memory. A FrameError leaves the decoder as it was."""
         compressed = hasattr(message, "format")
         encoding = message.format if compressed else message.encoding
+        refuse_video(encoding)
         try:
             pixels = decode_compressed(message) if compressed else decode_raw(message)
         except cv2.error as error:

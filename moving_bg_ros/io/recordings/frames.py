@@ -36,15 +36,24 @@ class Window:
 WHOLE = Window()
 
 
+@dataclass(frozen=True)
+class Place:
+    """Where a frame lies in the whole recording, whatever part of that is read."""
+
+    number: int  # from 1
+    seconds: float  # from the beginning, as a Window counts
+
+
 @dataclass(frozen=True, eq=False)
 class Frame:
     image: Image
     stamp: float | None  # seconds, as the detector takes it
-    time_ns: int  # its place in the recording; in a bag, when it was recorded
+    time_ns: int  # by the recording's own clock; in a bag, when it was recorded
     header_stamp_ns: int | None = None  # exact, where the frame had a ROS header
     frame_id: str = "camera"
     calibration: Calibration | None = None
     new_encoding: bool = False
+    place: Place | None = None  # None: it follows the frame before
 
 
 @dataclass(frozen=True)
@@ -52,6 +61,8 @@ class Unreadable:
     """Stands in for a frame that could not be decoded, so that later frames keep their numbers."""
 
     reason: str
+    place: Place | None = None
+    may_pass: bool = False  # any number of these may come before the first picture
 
 
 class Recording(Protocol):

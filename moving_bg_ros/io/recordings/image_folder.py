@@ -15,7 +15,8 @@ import numpy as np
 from ...core.clock import ASSUMED_STEP_S
 from ...limits import FrameError
 from ..images import Decoder
-from .frames import NANOSECONDS, WHOLE, Frame, InputError, Unreadable, Window
+from ..images.compressed import FILE_FORMAT
+from .frames import NANOSECONDS, WHOLE, Frame, InputError, Place, Unreadable, Window
 from .listing import files_in
 
 _NETPBM = (".pgm", ".ppm", ".pnm")
@@ -36,19 +37,23 @@ class ImageFolder:
         self.warnings = [f"left out, as not named like the frames: {', '.join(strays)}"] if strays else []
         images = _in_time_order([each for each in images if each.name not in strays])
         self._stamped = fps is not None
-        timed = ((index / (fps or 1 / ASSUMED_STEP_S), each) for index, each in enumerate(images))
-        self._files = [(time_s, each) for time_s, each in timed if window.start_s <= round(time_s, 9) < window.end_s]
+        places = (Place(index + 1, index / (fps or 1 / ASSUMED_STEP_S)) for index in range(len(images)))
+        placed = zip(places, images, strict=True)
+        self._files = [
+            (place, each) for place, each in placed if window.start_s <= round(place.seconds, 9) < window.end_s
+        ]
         self.expected_frames: int | None = len(self._files)
 
     def frames(self) -> Generator[Frame | Unreadable]:
         decoder = Decoder()
-        for time_s, path in self._files:
+        for place, path in self._files:
             try:
                 image = decoder.decode(_as_message(path))
             except (FrameError, OSError) as error:
-                yield Unreadable(f"{path.name}: {error}")
+                yield Unreadable(f"{path.name}: {error}", place)
             else:
-                yield Frame(image, time_s if self._stamped else None, round(time_s * NANOSECONDS))
+                stamp = place.seconds if self._stamped else None
+                yield Frame(image, stamp, round(place.seconds * NANOSECONDS), place=place)
 
 
 def _strays(images: list[Path]) -> list[str]:
@@ -75,4 +80,4 @@ def _as_message(path: Path) -> SimpleNamespace:
         if pixels is None:
             raise FrameError("the file is damaged or cut off")
         data = cv2.imencode(".tiff", pixels, [cv2.IMWRITE_TIFF_COMPRESSION, 1])[1].tobytes()
-    return SimpleNamespace(format="image file", data=data)
+    return SimpleNamespace(format=FILE_FORMAT, data=data)

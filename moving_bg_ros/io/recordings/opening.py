@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .frames import InputError, Recording, Window
@@ -21,25 +21,52 @@ class Selection:
     duration_s: float | None = None
     fps: float | None = None
 
+    @property
+    def calibration_file(self) -> Path | None:
+        """`camera_info` names a file or a topic. No topic has a dot in its name."""
+        path = Path(self.camera_info or "")
+        return path if self.camera_info and ("." in path.name or path.is_file()) else None
+
 
 def open_recording(path: Path, selection: Selection) -> Recording:
+    file = selection.calibration_file
+    recording = _open(path, replace(selection, camera_info=None) if file else selection)
+    if file is None:
+        return recording
+    from .calibrated import Calibrated
+
+    return Calibrated(recording, file)
+
+
+def _open(path: Path, selection: Selection) -> Recording:
     if not path.exists():
         raise InputError("there is no such file or folder")
-    path, window = (
-        path.parent if path.name == "metadata.yaml" else path,
-        Window(selection.start_s, selection.duration_s),
-    )
+    window = Window(selection.start_s, selection.duration_s)
+    path = path.parent if path.name == "metadata.yaml" else path
+    recording: Recording
+    unused: dict[str, object]
     if _is_bag(path):
         from .bags.reader import Bag
 
-        return Bag(path, window, selection.topic, selection.camera_info)
-    if path.is_dir():
-        from .image_folder import ImageFolder
+        recording = Bag(path, window, selection.topic, selection.camera_info)
+        unused = {"--fps was not used: a bag's frames have stamps of their own": selection.fps}
+    else:
+        if path.is_dir():
+            from .image_folder import ImageFolder
 
-        return ImageFolder(path, window, selection.fps)
-    from .video import Video
+            recording = ImageFolder(path, window, selection.fps)
+        else:
+            from .video import Video
 
-    return Video(path, window)
+            recording = Video(path, window, selection.fps)
+        unused = {
+            "--topic was not used: only a bag has topics": selection.topic,
+            f"--camera-info was not used: {selection.camera_info} is no file, and only a bag has topics": (
+                selection.camera_info
+            ),
+        }
+    recording.warnings += [warning for warning, value in unused.items() if value is not None]
+    return recording
 
 
 def _is_bag(path: Path) -> bool:

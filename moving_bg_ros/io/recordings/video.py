@@ -2,119 +2,102 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 from collections.abc import Generator, Iterator
+from contextlib import contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
 
 import av
-import cv2
 import numpy as np
 from av.container import InputContainer
-from av.video.reformatter import VideoReformatter
+from av.video.stream import VideoStream
 
 from ...arrays import Image
-from ...core.clock import ASSUMED_STEP_S
-from ...limits import FrameError, check_size
-from .frames import NANOSECONDS, WHOLE, Frame, InputError, Window
+from .frames import NANOSECONDS, WHOLE, Frame, InputError, Place, Window
 from .video_damage import DamageWatch
-
-_TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
-# A title that is not UTF-8 must not stop the video. From version 19 that is PyAV's own way, and the option is gone.
-_LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
-_TEXT_CODECS = ("ansi", "bintext", "xbin", "idf")  # FFmpeg offers to play text files as pictures
+from .video_input import Timeline, main_stream, moving_streams, open_container
+from .video_pictures import Pictures
 
 
 def read_video(path: str | os.PathLike[str]) -> Generator[Frame]:
-    """Upright BGR frames with the file's own timestamps. Raises InputError if the file is damaged."""
+    """Upright frames with the file's own timestamps. Raises InputError if the file is damaged."""
     return Video(Path(path)).frames()
 
 
 class Video:
     topic: str | None = None
 
-    def __init__(self, path: Path, window: Window = WHOLE) -> None:
-        self._path, self._window = path, window
-        self.warnings: list[str] = []
-        with self._open() as container:
-            stream = container.streams.video[0]
-            length_s = (container.duration or 0) / av.time_base
-            self._step_s = float(1 / stream.guessed_rate) if stream.guessed_rate else ASSUMED_STEP_S
-            count = stream.frames or round(length_s / self._step_s)
+    def __init__(self, path: Path, window: Window = WHOLE, fps: float | None = None) -> None:
+        self._path, self._window, self._fps = path, window, fps
+        self._moving: set[int] = set()
+        with self._opened() as (container, _):
+            self._moving = moving_streams(container) if len(container.streams.video) > 1 else set()
+        with self._opened() as (container, stream):
+            timeline, length_s = Timeline(container, stream, fps), (container.duration or 0) / av.time_base
+            count = stream.frames or round(length_s / timeline.step_s)
+        self.warnings = timeline.warnings
         self.expected_frames = window.frames_among(count, length_s) or None
 
     def frames(self) -> Generator[Frame]:
-        reformatter = VideoReformatter()
-        with self._open() as container:
-            stream, damage = container.streams.video[0], DamageWatch()
+        pictures, damage = Pictures(), DamageWatch(self.warnings)
+        with self._opened() as (container, stream):
             stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", _decoding_threads()
-            origin_s = self._seek(container)
-            for picture, time_s, stamped in self._timed(damage.pictures(container), container.format.name):
+            timeline, origin_s, number = Timeline(container, stream, self._fps), self._seek(container, stream), 0
+            for picture in damage.pictures(container, stream):
+                time_s = timeline.time_of(picture)
+                if not number and origin_s is not None:
+                    number = self._count_before(picture.pts or 0)
                 origin_s = time_s if origin_s is None else origin_s
-                elapsed_s = round(time_s - origin_s, 9)
+                number, elapsed_s = number + 1, round(time_s - origin_s, 9)
                 if elapsed_s >= self._window.end_s:
                     break
                 if elapsed_s >= self._window.start_s:
-                    yield Frame(
-                        _upright(picture, reformatter), time_s if stamped else None, round(time_s * NANOSECONDS)
-                    )
+                    stamp, place = time_s if timeline.stamped else None, Place(number, elapsed_s)
+                    yield Frame(pictures.image(picture), stamp, round(time_s * NANOSECONDS), place=place)
         if damage.found:
             raise InputError(f"the video is damaged: {damage.found}")
 
-    def _timed(self, pictures: Iterator[av.VideoFrame], kind: str) -> Iterator[tuple[av.VideoFrame, float, bool]]:
-        """Each with its time, and whether the file has times at all: a bare H.264 stream has none."""
-        time_s, stamped = -self._step_s, False
-        for picture in pictures:
-            ticks = picture.dts if kind == "avi" else picture.pts  # AVI stores no pts, and FFmpeg's guess is unordered.
-            if ticks is None or picture.time_base is None:
-                time_s += self._step_s
-            else:
-                time_s, stamped = float(ticks * picture.time_base), True
-            yield picture, time_s, stamped
-
-    def _open(self) -> InputContainer:
+    @contextmanager
+    def _opened(self) -> Iterator[tuple[InputContainer, VideoStream]]:
         try:
             # An absolute path, so that FFmpeg never takes a name with a colon for a protocol.
-            container = av.open(str(self._path.absolute()), **_LENIENT_TAGS)
+            container = open_container(str(self._path.absolute()))
         except av.FFmpegError as error:
             cause = (
                 "" if isinstance(error, OSError) else "; it is no video, or was cut off before its index was written"
             )
             raise InputError(f"cannot open {self._path.name} ({error.strerror}){cause}") from None
-        try:
-            _check_video_stream(container)
-        except (InputError, FrameError) as error:
-            container.close()
-            raise InputError(f"cannot use {self._path.name}: {error}") from None
-        return container
+        with container:
+            try:
+                stream = main_stream(container, self._moving)
+            except InputError as error:
+                raise InputError(f"cannot use {self._path.name}: {error}") from None
+            yield container, stream
 
-    def _seek(self, container: InputContainer) -> float | None:
+    def _seek(self, container: InputContainer, stream: VideoStream) -> float | None:
         """Jump to the key frame before the window and return the video's first time, if the file has an index."""
-        stream, indexed = container.streams.video[0], container.format.name.startswith(("mov", "matroska"))
-        if not (self._window.start_s and stream.time_base and indexed):
+        if not (self._window.start_s and stream.time_base and container.format.name.startswith(("mov", "matroska"))):
             return None
         origin = stream.start_time or 0
         container.seek(origin + int(self._window.start_s / stream.time_base), stream=stream)
         return float(origin * stream.time_base)
 
-
-def _check_video_stream(container: InputContainer) -> None:
-    codec = container.streams.video[0].codec_context if container.streams.video else None
-    if codec is None or codec.name in _TEXT_CODECS:
-        raise InputError("it holds no video that can be decoded")
-    check_size(codec.width, codec.height)
+    def _count_before(self, pts: int) -> int:
+        """The pictures that a seek passed over, by their packets, which need no decoding."""
+        count = 0
+        with self._opened() as (container, stream), suppress(av.FFmpegError):
+            for packet in itertools.dropwhile(lambda each: not each.is_keyframe, container.demux(stream)):
+                if packet.dts is not None and packet.dts > pts:
+                    break
+                count += packet.pts is not None and packet.pts < pts and not packet.is_discard
+        return count
 
 
 def _decoding_threads() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(max(cores - 1, 1), 4)  # one core is the detector's, and each thread holds frames
-
-
-def _upright(picture: av.VideoFrame, reformatter: VideoReformatter) -> Image:
-    image = np.asarray(reformatter.reformat(picture, format="bgr24", threads=1).to_ndarray(), np.uint8)
-    turn = _TURNS.get(picture.rotation % 360)
-    return np.ascontiguousarray(image if turn is None else cv2.rotate(image, turn), np.uint8)
 
 
 class VideoWriter:

@@ -1,1 +1,1 @@
-"""ROS 1 and ROS 2 bags, through rosbags: no ROS is needed."""
+"""ROS 1 and ROS 2 bags. Reading and writing them needs no ROS; listing a ROS 2 bag's topics needs nothing from pip."""

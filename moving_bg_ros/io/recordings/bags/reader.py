@@ -2,23 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
-from dataclasses import replace
+import itertools
+from collections.abc import Generator, Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from rosbags.serde import SerdeError
-from rosbags.typesys import Stores, get_typestore
-
+from ....arrays import Image
 from ....calibration import Calibration
 from ....limits import FrameError
 from ...images import Decoder
+from ...images.video_codecs import video_codec
 from ...messages import calibration_of, seconds
-from ..frames import NANOSECONDS, WHOLE, Frame, InputError, Unreadable, Window
-from .storage import Storage, Topic, open_storage
+from ..frames import NANOSECONDS, WHOLE, Frame, InputError, Place, Unreadable, Window
+from .files import ALL_TIME, Message
+from .parsing import parsed
+from .storage import open_storage
+from .topics import IMAGE, image_topic, info_topic
 
-_IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
-_INFO_TYPE = "sensor_msgs/msg/CameraInfo"
+if TYPE_CHECKING:
+    from .packets import PacketDecoder
+
+
+@dataclass(frozen=True, order=True)
+class _Label:
+    """All of a frame but its picture."""
+
+    stamp_ns: int
+    time_ns: int
+    frame_id: str = ""
+    calibration: Calibration | None = field(default=None, compare=False)
+    new_encoding: bool = False
 
 
 class Bag:
@@ -28,93 +43,126 @@ class Bag:
         self, path: Path, window: Window = WHOLE, topic: str | None = None, camera_info: str | None = None
     ) -> None:
         self._storage, self._window = open_storage(path), window
-        self._images = _image_topic(self._storage, topic)
-        self._info = _info_topic(self._storage, self._images, camera_info)
-        # These three types have never changed, so a bag needs no definitions of its own.
-        types = get_typestore(Stores.ROS1_NOETIC if self._storage.is_ros1 else Stores.ROS2_HUMBLE)
-        self._deserialize = types.deserialize_ros1 if self._storage.is_ros1 else types.deserialize_cdr
+        try:
+            self._images = image_topic(self._storage.counts, topic)
+        except InputError as error:
+            raise InputError("\n".join(filter(None, [str(error), self._storage.damage]))) from None
+        self._info = info_topic(self._storage.counts, self._images, camera_info)
         self._calibration: Calibration | None = None
+        self._warned_of_calibration = False
         self.topic: str | None = self._images[0]
         self.warnings: list[str] = []
         length_s = (self._storage.end_ns - self._storage.start_ns) / NANOSECONDS
         self.expected_frames: int | None = window.frames_among(self._storage.counts[self._images], length_s)
 
     def frames(self) -> Generator[Frame | Unreadable]:
-        decoder, count = Decoder(), 0
+        wanted_ns = read_ns = self._span_ns()
         self._take_first_calibration()
-        for topic, time_ns, data in self._storage.messages((self._images, self._info), *self._span_ns()):
-            if topic == self._info:
-                self._calibrate(data)
-            else:
-                count += 1
-                yield self._frame(decoder, time_ns, data)
-        if self._window == WHOLE and count < (listed := self._storage.counts[self._images]):
+        if self._window.start_s and self._is_video():  # whose pictures build on earlier ones
+            read_ns = range(ALL_TIME.start, wanted_ns.stop)
+        number = self._storage.count_before(self._images, read_ns.start) if read_ns.start != ALL_TIME.start else 0
+        for label, picture in self._pictures(read_ns):
+            number += 1
+            if label.time_ns in wanted_ns:
+                place = Place(number, (label.time_ns - self._storage.start_ns) / NANOSECONDS)
+                yield (
+                    replace(picture, place=place) if isinstance(picture, Unreadable) else _frame(picture, label, place)
+                )
+        if self._window == WHOLE and number < (listed := self._storage.counts[self._images]):
             raise InputError(
-                f"the bag is cut off: it lists {listed} frames, but holds {count}; "
+                f"the bag is cut off: it lists {listed} frames, but holds {number}; "
                 "copy it again, or accept the loss with `ros2 bag reindex`"
             )
 
-    def _span_ns(self) -> tuple[int | None, int | None]:
+    def _span_ns(self) -> range:
         start_ns = self._storage.start_ns + round(self._window.start_s * NANOSECONDS)
         duration_s = self._window.duration_s
-        stop_ns = None if duration_s is None else start_ns + round(duration_s * NANOSECONDS)
-        return start_ns if self._window.start_s else None, stop_ns
+        stop_ns = ALL_TIME.stop if duration_s is None else start_ns + round(duration_s * NANOSECONDS)
+        return range(start_ns if self._window.start_s else ALL_TIME.start, min(stop_ns, ALL_TIME.stop))
 
-    def _frame(self, decoder: Decoder, time_ns: int, data: bytes) -> Frame | Unreadable:
+    def _pictures(self, span_ns: range) -> Iterator[tuple[_Label, Image | Unreadable]]:
+        stills, video = Decoder(), _Video()
         try:
-            message: Any = self._deserialize(data, self._images[1])
-            image = decoder.decode(message)
-        except (SerdeError, FrameError) as error:
-            return Unreadable(str(error))
-        sec, nanosec = message.header.stamp.sec, message.header.stamp.nanosec
-        return Frame(
-            image,
-            seconds(sec, nanosec),
-            time_ns,
-            header_stamp_ns=sec * NANOSECONDS + nanosec,
-            frame_id=message.header.frame_id,
-            calibration=self._calibration,
-            new_encoding=decoder.encoding_changed,
-        )
+            for message in self._storage.messages((self._images, self._info), span_ns):
+                if message.topic == self._info:
+                    self._calibrate(message)
+                    continue
+                label = _Label(0, message.time_ns)
+                try:
+                    fields = parsed(message)
+                    label = self._label(fields, message.time_ns)
+                    if codec := _codec_of(fields):
+                        yield from video.decode(codec, bytes(fields.data), label)
+                    else:
+                        yield from video.finish()
+                        image = stills.decode(fields)
+                        yield replace(label, new_encoding=stills.encoding_changed), image
+                except FrameError as error:
+                    yield label, Unreadable(str(error))
+        except InputError:
+            yield from video.finish()
+            raise
+        yield from video.finish()
+
+    def _label(self, fields: Any, time_ns: int) -> _Label:
+        header = getattr(fields, "header", fields)  # Foxglove's message has none, but the same two fields.
+        stamp = getattr(header, "stamp", None) or header.timestamp
+        return _Label(stamp.sec * NANOSECONDS + stamp.nanosec, time_ns, header.frame_id, self._calibration)
+
+    def _is_video(self) -> bool:
+        for message in itertools.islice(self._storage.messages([self._images]), 1):
+            with suppress(FrameError):
+                return bool(_codec_of(parsed(message)))
+        return self._images[1] != IMAGE
 
     def _take_first_calibration(self) -> None:
         """It may have been sent only once, before the window, or just after the first image."""
         if self._storage.counts[self._info]:
             first_file = replace(self._storage, files=self._storage.files[:1])
-            for _, _, data in first_file.messages([self._info]):
-                self._calibrate(data)
-                break
+            with closing(first_file.messages([self._info])) as messages, suppress(InputError):  # told in its turn
+                for message in itertools.islice(messages, 1):
+                    self._calibrate(message)
 
-    def _calibrate(self, data: bytes) -> None:
+    def _calibrate(self, message: Message) -> None:
         try:
-            self._calibration = calibration_of(self._deserialize(data, _INFO_TYPE), self._images[0])
-        except (SerdeError, ValueError) as error:
+            self._calibration = calibration_of(parsed(message), self._images[0])
+        except ValueError as error:
             self._calibration = None
-            self.warnings[:] = [f"went on without the calibration on {self._info[0]}: {error}"]
+            if not self._warned_of_calibration:
+                self.warnings.append(f"went on without the calibration on {self._info[0]}: {error}")
+            self._warned_of_calibration = True
 
 
-def _image_topic(storage: Storage, name: str | None) -> Topic:
-    choices = sorted(topic for topic, count in storage.counts.items() if count and topic[1] in _IMAGE_TYPES)
-    if not choices:
-        held = ", ".join(f"{name} ({kind})" for (name, kind), count in sorted(storage.counts.items()) if count)
-        raise InputError(f"the bag has no image topic with messages; it holds {held or 'nothing'}")
-    for wanted in () if name is None else (name, f"{name.rstrip('/')}/compressed"):
-        if matching := [topic for topic in choices if topic[0].strip("/") == wanted.strip("/")]:
-            return matching[0]
-    if name is None and len(choices) == 1:
-        return choices[0]
-    problem = "several image topics" if name is None else f"no images on {name}"
-    listed = "".join(f"\n  {topic[0]} ({storage.counts[topic]} frames)" for topic in choices)
-    raise InputError(f"the bag has {problem}; choose one with --topic:{listed}")
+class _Video:
+    """The decoder of the codec in use. PyAV is loaded only for a bag that needs it."""
+
+    def __init__(self) -> None:
+        self._decoder: PacketDecoder[_Label] | None = None
+
+    def decode(self, codec: str, data: bytes, label: _Label) -> Iterator[tuple[_Label, Image | Unreadable]]:
+        if self._decoder is None or self._decoder.name != codec:
+            from .packets import PacketDecoder
+
+            yield from self.finish()
+            self._decoder = PacketDecoder(codec)
+        yield from self._decoder.decode(data, label)
+
+    def finish(self) -> Iterator[tuple[_Label, Image | Unreadable]]:
+        decoder, self._decoder = self._decoder, None
+        yield from decoder.finish() if decoder else ()
 
 
-def _info_topic(storage: Storage, images: Topic, name: str | None) -> Topic:
-    """The one named, or else the image topic's sibling, which need not exist."""
-    if name is None:
-        namespace, slash, _ = images[0].removesuffix("/compressed").rpartition("/")
-        return f"{namespace}{slash}camera_info", _INFO_TYPE
-    choices = [topic for topic, kind in storage.counts if kind == _INFO_TYPE]
-    for topic in choices:
-        if topic.strip("/") == name.strip("/"):
-            return topic, _INFO_TYPE
-    raise InputError(f"the bag has no CameraInfo on {name}; it has {', '.join(choices) or 'none'}")
+def _codec_of(fields: Any) -> str | None:
+    """None for a picture that stands alone."""
+    named = fields.format if hasattr(fields, "format") else fields.encoding
+    codec = video_codec(named)
+    if codec is None and (hasattr(fields, "pts") or hasattr(fields, "timestamp")):
+        raise FrameError(f"the video's codec, {named!r}, is none of H.264, H.265, VP8, VP9 and AV1")
+    return codec
+
+
+def _frame(image: Image, label: _Label, place: Place) -> Frame:
+    stamp = seconds(*divmod(label.stamp_ns, NANOSECONDS))
+    return Frame(
+        image, stamp, label.time_ns, label.stamp_ns, label.frame_id, label.calibration, label.new_encoding, place
+    )

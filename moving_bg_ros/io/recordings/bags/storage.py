@@ -4,31 +4,23 @@ from __future__ import annotations
 
 import re
 import shutil
-import sys
 from collections import Counter
-from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Collection, Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import yaml
-from rosbags import rosbag1
 
 from ..frames import InputError
 from ..listing import files_in
 from ..opening import BAG_SUFFIXES
-from .lean_reader import LeanReader
+from .files import ALL_TIME, BagFile, Damaged, Message, Topic, zstd
+from .mcap_file import McapFile
+from .sqlite_file import SqliteFile
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
-
-Topic = tuple[str, str]  # name, type
-_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # CDR starts with a zero, so this marks a message that was compressed by itself
 _REPAIRS = {
     ".mcap": "`mcap recover FILE -o FIXED.mcap`",
     ".db3": "`sqlite3 FILE .recover | sqlite3 FIXED.db3`",
@@ -44,22 +36,26 @@ class Storage:
     counts: Counter[Topic]
     start_ns: int
     end_ns: int
+    damage: str = ""  # if the counts are only those before some damage
 
-    @property
-    def is_ros1(self) -> bool:
-        return _is_ros1(self.files[0])
+    def messages(self, topics: Collection[Topic], span_ns: range = ALL_TIME) -> Generator[Message]:
+        for path, file in self._files_before(span_ns.stop):
+            with _explained(path):
+                yield from file.messages(topics, span_ns)
 
-    def messages(
-        self, topics: Collection[Topic], start_ns: int | None = None, stop_ns: int | None = None
-    ) -> Iterator[tuple[Topic, int, bytes]]:
+    def count_before(self, topic: Topic, time_ns: int) -> int:
+        count = 0
+        for path, file in self._files_before(time_ns):
+            with _explained(path):
+                count += file.count_before(topic, time_ns)
+        return count
+
+    def _files_before(self, time_ns: int) -> Iterator[tuple[Path, BagFile]]:
         for path in self.files:
-            with _opened(path) as reader:
-                if stop_ns is not None and reader.message_count and reader.start_time >= stop_ns:
+            with _opened(path) as file:
+                if time_ns != ALL_TIME.stop and (held := file.contents()).counts.total() and held.start_ns >= time_ns:
                     return
-                wanted = [each for each in reader.connections if (each.topic, each.msgtype) in topics]
-                for connection, time_ns, data in reader.messages(wanted, start_ns, stop_ns) if wanted else ():
-                    packed = not self.is_ros1 and data[:4] == _ZSTD_MAGIC
-                    yield (connection.topic, connection.msgtype), time_ns, zstd.decompress(data) if packed else data
+                yield path, file
 
 
 def open_storage(path: Path) -> Storage:
@@ -104,62 +100,68 @@ def _recording_name(path: Path) -> str:
 def _surveyed(files: list[Path]) -> Storage:
     counts: Counter[Topic] = Counter()
     times: list[int] = []
+    damage = ""
     for path in files:
         try:
-            with _opened(path) as reader:
-                for each in reader.connections:
-                    counts[each.topic, each.msgtype] += each.msgcount
-                times += [reader.start_time, reader.end_time] if reader.message_count else []
+            with _opened(path) as file:
+                held = file.contents()
+            counts.update(held.counts)
+            times += [held.start_ns, held.end_ns] if held.counts.total() else []
+            damage = damage or (held.damage and _damage_message(path, held.damage))
         except InputError:
             if not times:
                 raise
             break  # Reading will come to this file, and report it then.
-    return Storage(files, counts, min(times, default=0), max(times, default=0))
-
-
-def _is_ros1(path: Path) -> bool:
-    return path.name.lower().endswith((".bag", ".bag.active"))
+    return Storage(files, counts, min(times, default=0), max(times, default=0), damage)
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Any]:
-    _check_whole(path)
-    try:
-        with ExitStack() as stack:
-            if _is_ros1(path):
-                yield stack.enter_context(rosbag1.Reader(path))
-            else:
-                yield stack.enter_context(LeanReader(_plain_file(path, stack)))
-    except OSError as error:
-        raise InputError(f"cannot read {path.name}: {error}") from error
-    except Exception as error:  # Damage reaches us as rosbags', SQLite's, zstd's, lz4's or struct's own error.
-        raise InputError(
-            f"{path.name} is damaged or was cut off, as by a power loss ({str(error).rstrip('.')}); "
-            f"repair it with {_REPAIRS[path.suffix.lower()]}"
-        ) from error
-
-
-def _check_whole(path: Path) -> None:
+def _opened(path: Path) -> Iterator[BagFile]:
     if not path.exists():
         raise InputError(f"{path.name}, a part of this bag, is missing")
-    log = path.with_name(f"{path.name}-wal")
-    if log.exists() and log.stat().st_size:  # rosbags would quietly leave out the messages in it.
-        raise InputError(
-            f"{path.name} was not closed, and its last messages are still in {log.name}; "
-            "repair it with `sqlite3 FILE 'PRAGMA wal_checkpoint(TRUNCATE)'`"
-        )
+    with ExitStack() as stack, _explained(path):
+        if not path.stat().st_size:
+            raise Damaged("it is empty")
+        plain = _unpacked(path, Path(stack.enter_context(TemporaryDirectory()))) if _is_packed(path) else path
+        yield stack.enter_context(closing(_reader(plain)))
 
 
-def _plain_file(path: Path, stack: ExitStack) -> Path:
-    """Unpacked, and by a name that is safe in the URI that rosbags gives to SQLite."""
-    packed = path.suffix.lower() == ".zstd"
-    if not packed and not (path.suffix == ".db3" and re.search("[?#%]", str(path))):
-        return path
-    scratch = Path(stack.enter_context(TemporaryDirectory()))
-    plain = scratch / f"bag{(path.with_suffix('') if packed else path).suffix}"
-    if packed:
-        with zstd.open(path) as source, plain.open("wb") as target:
+def _reader(path: Path) -> BagFile:
+    if path.suffix.lower() == ".mcap":
+        return McapFile(path)
+    if path.suffix.lower() == ".db3":
+        return SqliteFile(path)
+    if not path.name.lower().endswith(BAG_SUFFIXES):
+        raise InputError(f"a bag's file ends in one of {', '.join(BAG_SUFFIXES)}")
+    from .ros1_file import Ros1File
+
+    return Ros1File(path)
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except Damaged as damage:
+        raise InputError(_damage_message(path, damage)) from damage
+    except (InputError, OSError) as error:
+        raise InputError(f"cannot read {path.name}: {error}") from error
+
+
+def _damage_message(path: Path, cause: object) -> str:
+    repair = _REPAIRS.get(path.suffix.lower(), "its recorder's tools")
+    return f"{path.name} is damaged or was cut off, as by a power loss ({cause}); repair it with {repair}"
+
+
+def _is_packed(path: Path) -> bool:
+    return path.suffix.lower() == ".zstd"
+
+
+def _unpacked(path: Path, scratch: Path) -> Path:
+    plain = scratch / path.stem
+    try:
+        with zstd().open(path) as source, plain.open("wb") as target:
             shutil.copyfileobj(source, target)
-    else:
-        plain.symlink_to(path.resolve())
+    except (zstd().ZstdError, EOFError) as error:
+        raise Damaged(error) from error
     return plain

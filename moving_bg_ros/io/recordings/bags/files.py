@@ -1,0 +1,52 @@
+"""What every format of a bag's files offers."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+Topic = tuple[str, str]  # name, type
+Bytes = bytes | memoryview
+ALL_TIME = range(-(2**63), 2**63 - 1)
+
+
+class Damaged(Exception):
+    """The file's own structure is broken. Nothing else may be called damage."""
+
+
+class Message(NamedTuple):
+    topic: Topic
+    time_ns: int  # when it was recorded
+    data: Bytes
+    is_ros1: bool = False
+
+
+@dataclass(frozen=True)
+class Contents:
+    counts: Counter[Topic]
+    start_ns: int
+    end_ns: int
+    damage: str = ""  # why there may have been more
+
+
+class BagFile(Protocol):
+    def contents(self) -> Contents: ...
+
+    def messages(self, topics: Collection[Topic], span_ns: range) -> Iterator[Message]:
+        """In the order of their times. Raises Damaged, after the readable ones."""
+
+    def count_before(self, topic: Topic, time_ns: int) -> int: ...
+
+    def close(self) -> None: ...
+
+
+def zstd() -> Any:
+    """The library. A robot may lack it, and needs it only for a bag that is compressed."""
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+    return zstd
