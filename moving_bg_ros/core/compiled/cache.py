@@ -1,22 +1,28 @@
-"""Decorators for numba kernels, with an on-disk cache that cannot go stale.
+"""Decorators for numba kernels, with an on-disk cache that cannot go stale, and that no start depends on.
 
-numba's own cache watches one file's date and size, and so misses an edit to a helper in another file. Here the
-cache folder is named after the contents of the kernel's file, and of all the files that it imports from. It lies in
-the user's cache, so a read-only install has one too.
+numba's own cache watches one file's date and size, and so misses an edit to a helper in another file, and a constant
+that was changed at run time. Here each entry is named after all of its inputs. One that cannot be read or written
+costs a compile.
 """
 
 from __future__ import annotations
 
-import functools
 import hashlib
 import os
-import re
+import pickle
+import sys
+import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import llvmlite
 import numba
+import numpy as np
+from numba.core import caching, compiler, serialize
+
+from .inputs import inputs_of, source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -28,6 +34,12 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "nsz", "arcp"},
 }
 _NUMBA_CONFIG: Any = numba.config
+_NUMBA_SWITCHES = ("BOUNDSCHECK", "DEBUGINFO_DEFAULT", "ENABLE_AVX", "LOOP_VECTORIZE", "OPT", "SLP_VECTORIZE")
+# What this folder teaches numba is in every kernel, without being named there.
+_TOOLS = [source_digest(str(path)) for path in sorted(Path(__file__).parent.glob("*.py"))]
+_ROOM_BYTES = 2**20  # for an entry
+_first_seen: dict[Any, str] = {}  # each function's inputs when this process first needed it
+_tainted: set[Any] = set()  # those that it has needed since, with other inputs
 
 
 def kernel(function: Function) -> Function:
@@ -36,40 +48,76 @@ def kernel(function: Function) -> Function:
     It must not call another kernel: numba would link a differently optimised copy of that one when loading from
     the cache, and the first run would round otherwise than later ones.
     """
-    compiled, numbas_folder = numba.njit(**_OPTIONS)(function), _NUMBA_CONFIG.CACHE_DIR
-    if folder := _cache_folder(Path(function.__code__.co_filename), numbas_folder):
-        _NUMBA_CONFIG.CACHE_DIR = str(folder)
-        compiled.enable_caching()
-        _NUMBA_CONFIG.CACHE_DIR = numbas_folder
+    source_digest(function.__code__.co_filename)
+    compiled = numba.njit(**_OPTIONS)(function)
+    compiled._cache = _Cache(function)
     return cast(Function, compiled)
 
 
 def inline(function: Function) -> Function:
     """Compile a helper that only kernels call."""
+    source_digest(function.__code__.co_filename)
     return cast(Function, numba.njit(**_OPTIONS, forceinline=True, no_cpython_wrapper=True)(function))
 
 
-@functools.cache
-def _cache_folder(source: Path, chosen_root: str) -> Path | None:
-    """In the user's cache, or else beside the code. None if neither can be written."""
-    digest = hashlib.sha256()
-    for path in sorted({*_with_imports(source), *Path(__file__).parent.glob("*.py")}):
-        digest.update(path.read_bytes())
-    users = chosen_root or os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    for root in Path(users, "moving_bg_ros"), source.parent / "__pycache__":
-        folder = root / digest.hexdigest()[:16]
-        with suppress(OSError):
-            folder.mkdir(parents=True, exist_ok=True)
-            if os.access(folder, os.W_OK):
-                return folder
-    return None
+class _Cache(caching.NullCache):
+    """In the user's cache, so that a read-only install has one too, or else beside the code. Both are read."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        users = _NUMBA_CONFIG.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+        self._folders = Path(users, "moving_bg_ros"), Path(function.__code__.co_filename).parent / "__pycache__"
+        self._entry: str | None = None  # numba looks an entry up, compiles, and then saves, all under its lock
+
+    @property
+    def cache_path(self) -> str | None:
+        """Where an entry could be saved now."""
+        for folder in self._folders:
+            with suppress(OSError):
+                folder.mkdir(parents=True, exist_ok=True)
+                with tempfile.TemporaryFile(dir=folder) as trial:
+                    trial.write(bytes(_ROOM_BYTES))
+                return str(folder)
+        return None
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        inputs = inputs_of(self._function)
+        name = self._name(signature, context, inputs)
+        # A helper is compiled once in a process, so it may hold a constant's earlier value. That must not be saved.
+        changed = [
+            function for function, digest in inputs.items() if _first_seen.setdefault(function, digest) != digest
+        ]
+        _tainted.update(inputs if changed else ())
+        self._entry = name if _tainted.isdisjoint(inputs) else None
+        for folder in self._folders:
+            with suppress(Exception):  # absent, empty, cut off or garbled: unpickling can raise anything
+                checksum, data = _files(folder, name).load(name)
+                if checksum == hashlib.sha256(data).digest():
+                    return compiler.CompileResult._rebuild(context, *pickle.loads(data))
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if self._entry is None or compiled.library.has_dynamic_globals:  # which are addresses in this process
+            return
+        data = serialize.dumps(compiled._reduce())
+        for folder in self._folders:
+            with suppress(OSError):
+                folder.mkdir(parents=True, exist_ok=True)
+                files = _files(folder, self._entry)
+                files.flush()  # The old index may be what was broken.
+                files.save(self._entry, (hashlib.sha256(data).digest(), data))
+                return
+
+    def _name(self, signature: Any, context: Any, inputs: dict[Any, str]) -> str:
+        function = self._function
+        versions = sys.implementation.cache_tag, numba.__version__, llvmlite.__version__, np.__version__
+        switches = [repr(getattr(_NUMBA_CONFIG, name, None)) for name in _NUMBA_SWITCHES]
+        types = [(str(each), getattr(each, "fields", ())) for each in signature]
+        parts = function.__module__, types, context.codegen().magic_tuple(), versions, switches, _TOOLS
+        return f"{function.__name__}-{hashlib.sha256(repr([*parts, *inputs.values()]).encode()).hexdigest()[:24]}"
 
 
-@functools.cache
-def _with_imports(path: Path) -> frozenset[Path]:
-    """`path`, and the modules that its relative imports lead to, near or far."""
-    found = {path}
-    for dots, module, names in re.findall(r"^from (\.+)([\w.]*) import (\w*)", path.read_text("utf-8"), re.MULTILINE):
-        imported = path.parents[len(dots) - 1].joinpath(*(module or names).split(".")).with_suffix(".py")
-        found |= _with_imports(imported) if imported.is_file() else set()
-    return frozenset(found)
+def _files(folder: Path, name: str) -> Any:
+    """An index for each entry, so that two processes never write different things to one file."""
+    return caching.IndexDataCacheFile(str(folder), name, source_stamp=None)
