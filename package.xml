@@ -15,7 +15,9 @@
   <exec_depend>lifecycle_msgs</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
+  <exec_depend>ros2bag</exec_depend>
   <exec_depend>ros2launch</exec_depend>
+  <exec_depend>rosbag2_storage_default_plugins</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
@@ -32,9 +34,7 @@
   <test_depend>message_filters</test_depend>
   <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-pytest</test_depend>
-  <test_depend>ros2bag</test_depend>
   <test_depend>rosbag2_py</test_depend>
-  <test_depend>rosbag2_storage_default_plugins</test_depend>
   <test_depend>rosgraph_msgs</test_depend>
 
   <export>

@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- fastdds.xml for ROS_LOCALHOST_ONLY=1 or ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST. ROS then adds a UDP transport
-     of its own; on Humble, a second one would reach the network. -->
+<!-- fastdds.xml for ROS_LOCALHOST_ONLY=1 (up to Jazzy) or ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST (after Humble).
+     ROS then adds a UDP transport of its own; on Humble, a second one would reach the network. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
     <transport_descriptor>

@@ -1,30 +1,29 @@
 """The detector on a camera's topic, or on a bag."""
 
+import sys
 from pathlib import Path
 
 from ament_index_python import get_package_share_directory
 from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction, Shutdown, TimerAction
+from launch.actions import DeclareLaunchArgument, ExecuteProcess, GroupAction, OpaqueFunction, Shutdown, TimerAction
+from launch.logging import get_logger
 from launch_ros.actions import Node
 from launch_ros.ros_adapters import get_ros_node
 from rclpy.node import NodeNameNonExistentError
 
 from moving_bg_ros.io.messages import NODE_NAME
+from moving_bg_ros.ros.launching import (
+    ARGUMENTS,
+    Replay,
+    existing,
+    is_a_robots_model,
+    is_true,
+    misspelt,
+    node_arguments,
+)
 from moving_bg_ros.ros.transport import profile_environment
 
-# What is left empty is not passed on, so that it cannot undo params_file.
-ARGUMENTS = {
-    "image": ("image", "The camera's image topic."),
-    "camera_info": ("", "Its CameraInfo topic, if that is not beside the image topic."),
-    "image_transport": ("", "raw (the node's default) or compressed."),
-    "preset": ("", "default, codebook, dobm_vibe, dobm_vibe_gray or dobm_gmm."),
-    "params_file": ("", "A YAML file of parameters; config/moving_bg.yaml lists them."),
-    "namespace": ("", "The node's namespace; one for each camera."),
-    "use_sim_time": ("", "true or false; true when a bag is played."),
-    "autostart": ("", "false leaves the node to a lifecycle manager."),
-    "bag": ("", "A bag to play once the node is ready."),
-    "rviz": ("false", "Whether to show the overlay in RViz."),
-}
+LAST_RESULTS_S = 1.0  # for the frames that still wait in the node when the bag ends
 
 
 def generate_launch_description():
@@ -32,79 +31,106 @@ def generate_launch_description():
         DeclareLaunchArgument(name, default_value=default, description=about)
         for name, (default, about) in ARGUMENTS.items()
     ]
-    return LaunchDescription([*declared, OpaqueFunction(function=start)])
+    # In a group, or our defaults would become those of every file that is included after this one.
+    return LaunchDescription([GroupAction([*declared, OpaqueFunction(function=start)])])
 
 
 def start(context):
-    given = {name: context.launch_configurations[name] for name in ARGUMENTS}
-    if given["bag"]:
-        given["use_sim_time"] = given["use_sim_time"] or "true"
-    node = detector(given)
-    actions = [node]
-    if given["bag"]:
-        actions.append(OpaqueFunction(function=when_listening, args=[node, player(given)]))
+    given = arguments(context)
+    node_arguments(given)  # Fail now, before there is a node to leave behind.
     if is_true(given, "rviz"):
-        get_package_share_directory("rviz2")  # Fail now, before there is a node to leave behind.
-        actions.append(OpaqueFunction(function=rviz, args=[node]))
+        get_package_share_directory("rviz2")
+    replay = Replay(existing(given, "bag")) if given["bag"] else None
+    remappings = []
+    if replay:
+        given["use_sim_time"] = given["use_sim_time"] or "true"
+    if replay and not given["image"]:
+        given["image"], given["image_transport"] = replay.camera(given["image_transport"])
+        if given["image"] and given["image_transport"] == "compressed":  # whose name need not end in /compressed
+            remappings.append((f"{given['image']}/compressed", given["image"]))
+    node, ending = detector(given, remappings), Ending(given)
+    actions = [node]
+    if replay:
+        actions.append(OpaqueFunction(function=play_when_listening, args=[node, replay, given, ending]))
+    if is_true(given, "rviz"):
+        actions.append(OpaqueFunction(function=rviz, args=[node, ending]))
     return actions
 
 
-def detector(given):
-    chosen = {name: given[name] for name in ("image_transport", "preset") if given[name]}
-    chosen |= {name: is_true(given, name) for name in ("use_sim_time", "autostart") if given[name]}
-    files = [existing(given, "params_file")] if given["params_file"] else []
+def arguments(context):
+    given = {name: str(context.launch_configurations[name]) for name in ARGUMENTS}
+    warnings = list(misspelt(context.launch_configurations))
+    is_included = not {"detect.launch.py", "demo.launch.py"} & {Path(each).name for each in sys.argv}
+    if is_included and is_a_robots_model(given["model"]):
+        warnings.append(f"model:={given['model']} is no background model, so it is taken to be for another file")
+        given["model"] = ""
+    for warning in warnings:
+        get_logger(NODE_NAME).warning(warning)
+    return given
+
+
+def detector(given, remappings):
     return Node(
         package="moving_bg_ros",
         executable="detector_node",
         name=NODE_NAME,
         namespace=given["namespace"],
-        parameters=[*files, chosen] if chosen else files,
-        remappings=[(name, given[name]) for name in ("image", "camera_info") if given[name]],
+        arguments=node_arguments(given),
+        parameters=[str(existing(given, "params_file"))] if given["params_file"] else [],
+        remappings=[(name, given[name]) for name in ("image", "camera_info") if given[name]] + remappings,
         additional_env=profile_environment(),
         output="screen",
-        on_exit=end_launch if given["bag"] else None,  # A robot's larger launch is left running.
+        on_exit=detector_ended if given["bag"] else None,  # A robot's larger launch is left running.
     )
 
 
-def end_launch(event, context):
-    """Or the bag would wait for ever for a node that failed to start."""
-    return None if context.is_shutdown else Shutdown(reason="the detector ended")
+def detector_ended(event, context):
+    """Or the bag would wait for ever for a node that failed to start. An error gives the launch its exit code."""
+    if not context.is_shutdown:
+        raise RuntimeError(f"the detector ended before the bag, with code {event.returncode}")
 
 
-def player(given):
-    clock = ["--clock", "100"] if is_true(given, "use_sim_time") else []
-    # The delay lets the node find the player's publishers, and match their QoS, before the first frame.
-    command = ["ros2", "bag", "play", existing(given, "bag"), "--delay", "2", *clock]
-    return ExecuteProcess(cmd=command, additional_env=profile_environment(), output="screen")
+class Ending:
+    """Ends the launch once the player has ended and RViz is not open."""
+
+    def __init__(self, given):
+        self.rviz_is_open, self.player_code = is_true(given, "rviz"), None
+
+    def player_ended(self, event, context):
+        self.player_code = event.returncode
+        return self.end(context)
+
+    def rviz_ended(self, event, context):
+        self.rviz_is_open = False
+        return self.end(context)
+
+    def end(self, context):
+        if context.is_shutdown or self.rviz_is_open or self.player_code is None:
+            return None
+        if self.player_code:
+            raise RuntimeError(f"`ros2 bag play` failed with code {self.player_code}; its log above says why")
+        return TimerAction(period=LAST_RESULTS_S, actions=[Shutdown(reason="the bag ended")])
 
 
-def when_listening(context, node, action):
-    """Start `action` once the node has subscribed, which it does only when it is ready for a frame."""
+def play_when_listening(context, node, replay, given, ending):
+    """The node subscribes only when it is ready for a frame, and to its images last."""
     namespace, _, name = node.node_name.rpartition("/")
     try:
         topics = get_ros_node(context).get_subscriber_names_and_types_by_node(name, namespace or "/")
     except NodeNameNonExistentError:
         topics = []
-    if any(kind.endswith("Image") for _, kinds in topics for kind in kinds):
-        return [action]
-    return [TimerAction(period=0.2, actions=[OpaqueFunction(function=when_listening, args=[node, action])])]
+    if not any(kind.endswith("Image") for _, kinds in topics for kind in kinds):
+        again = OpaqueFunction(function=play_when_listening, args=[node, replay, given, ending])
+        return None if context.is_shutdown else [TimerAction(period=0.2, actions=[again])]
+    command = replay.command(topics, clock=is_true(given, "use_sim_time"))
+    get_logger(NODE_NAME).info(" ".join(command))
+    return [
+        ExecuteProcess(cmd=command, additional_env=profile_environment(), output="screen", on_exit=ending.player_ended)
+    ]
 
 
-def rviz(context, node):
+def rviz(context, node, ending):
     config = Path(get_package_share_directory("moving_bg_ros"), "config", "moving_bg.rviz")
     remappings = [(f"/{NODE_NAME}/{name}", f"{node.node_name}/{name}") for name in ("overlay", "mask", "background")]
-    return [Node(package="rviz2", executable="rviz2", arguments=["-d", str(config)], remappings=remappings)]
-
-
-def is_true(given, name):
-    if given[name].lower() not in ("true", "1", "false", "0"):
-        raise ValueError(f"{name} must be true or false, not {given[name]!r}")
-    return given[name].lower() in ("true", "1")
-
-
-def existing(given, name):
-    """launch_ros only warns of a missing parameter file, and the node would then run on its defaults."""
-    path = Path(given[name]).expanduser()
-    if not path.exists():
-        raise FileNotFoundError(f"{name}: {path} does not exist")
-    return str(path.absolute())
+    options = {"arguments": ["-d", str(config)], "remappings": remappings, "on_exit": ending.rviz_ended}
+    return [Node(package="rviz2", executable="rviz2", **options)]

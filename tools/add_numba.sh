@@ -3,5 +3,6 @@
 set -euo pipefail
 numpy=$(python3 -c "import numpy; print(numpy.__version__)")
 # numba cannot be imported beside an old coverage, which ROS's development tools bring.
-python3 -m pip install --user --break-system-packages numba "coverage>=7.6.1" "numpy==$numpy"
+# The variable does what --break-system-packages does, which Ubuntu 22.04's pip refuses as unknown.
+PIP_BREAK_SYSTEM_PACKAGES=1 python3 -m pip install --user numba "coverage>=7.6.1" "numpy==$numpy"
 python3 -c "import numba, numpy; print('numba', numba.__version__, 'on numpy', numpy.__version__)"

@@ -24,7 +24,9 @@ NODE_ONLY = (
     "use_sim_time",
 )
 _PARAMETERS = "ros__parameters"
-_BOOLEANS = dict.fromkeys(("true", "yes", "on", "y"), True) | dict.fromkeys(("false", "no", "off", "n"), False)
+_BOOLEANS = dict.fromkeys(("true", "yes", "on", "y", "1"), True) | dict.fromkeys(
+    ("false", "no", "off", "n", "0"), False
+)
 _LARGEST_BYTES = 2**20
 
 Entries = dict[str, yaml.Node]

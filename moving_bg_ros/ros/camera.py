@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import itertools
+import os
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from rclpy.clock import Clock, ClockType
@@ -17,10 +19,12 @@ from std_srvs.srv import Trigger
 
 from ..core.clock import ASSUMED_STEP_S
 from ..evaluation.synthetic import fly_over
+from ..io.recordings import opencv_video
 from .outputs import MESSAGES
 from .running import StartError, run
 
 _SYNTHETIC_FRAMES = 240
+_OLDEST_PYAV = 17
 
 
 class CameraNode(Node):
@@ -36,7 +40,7 @@ class CameraNode(Node):
         try:
             frames = self._frames()
             self._upcoming: Iterator[tuple[Any, float]] = itertools.chain([next(frames)], frames)
-        except (ValueError, StopIteration, ImportError) as error:
+        except (ValueError, StopIteration) as error:
             self.destroy_node()
             raise StartError(f"cannot play {self._video}: {str(error) or 'it has no frames'}") from error
         self._publisher = self.create_publisher(ImageMessage, "image_raw", 10)
@@ -49,9 +53,7 @@ class CameraNode(Node):
     def _frames(self) -> Iterator[tuple[Any, float]]:
         """Each image, with the seconds since the one before."""
         if self._video:
-            from ..io.recordings.video import read_video  # Robots need no PyAV for the fly-over.
-
-            frames: Iterator[Any] = read_video(self._video)
+            frames: Iterator[Any] = _read_video(self._video)
         else:
             frames = fly_over(_SYNTHETIC_FRAMES)
         last = None
@@ -84,6 +86,18 @@ class CameraNode(Node):
 
     def _publish(self, image: Any, stamp: Any) -> None:
         self._publisher.publish(MESSAGES.image(Header(stamp=stamp.to_msg(), frame_id="camera"), image))
+
+
+def _read_video(path: str) -> Iterator[Any]:
+    """Through PyAV where pip has installed it, since that notices damage. A robot has only OpenCV, or an old PyAV."""
+    with suppress(ImportError):
+        import av
+
+        if int(av.__version__.split(".")[0]) >= _OLDEST_PYAV:
+            from ..io.recordings.video import read_video
+
+            return read_video(os.path.expanduser(path))
+    return opencv_video.read_video(path)
 
 
 def main() -> int:

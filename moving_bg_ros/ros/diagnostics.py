@@ -7,22 +7,28 @@ import time
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
 from rclpy.qos import ReliabilityPolicy
+from rclpy.utilities import get_rmw_implementation_identifier
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
+from ..io.images.video_codecs import WAY_ROUND
+from ..io.recordings.bags.topics import COMPRESSED_VIDEO, FFMPEG_PACKET
 from .complaints import Complaints
 from .inputs import MatchingSubscription, type_name
 from .outputs import MESSAGES
 from .pipeline import Pipeline
+from .transport import discovery_advice, large_image_advice
 
 _IMAGE_TYPES = {type_name(Image), type_name(CompressedImage)}
+_VIDEO_TYPES = {COMPRESSED_VIDEO, FFMPEG_PACKET}
 
 
 class Diagnostics:
-    def __init__(self, node: Node) -> None:
-        self._node = node
+    def __init__(self, node: Node, replay: bool) -> None:
+        self._node, self._replay = node, replay
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._complaints = Complaints(node.get_logger())
+        self._middleware = get_rmw_implementation_identifier()
         self._dropped = 0
 
     def report(self, pipeline: Pipeline | None) -> None:
@@ -46,7 +52,7 @@ class Diagnostics:
             "calibrated": str(pipeline.camera.calibration is not None).lower(),
         }
         self._publish(level, message, values, images.topic)
-        if silence_s := vitals.silence_s(now, pipeline.interval_s):
+        if (silence_s := vitals.silence_s(now, pipeline.interval_s)) and (not self._replay or _is_deaf(images)):
             self._complaints.warning(f"no frames on {images.topic} for {silence_s:.0f} s: {self._explain(images)}")
 
     def _publish(self, level: str, message: str, values: dict[str, object], hardware_id: str) -> None:
@@ -70,20 +76,32 @@ class Diagnostics:
         )
 
     def _likely_cause(self, images: MatchingSubscription, offered: list[str]) -> str:
-        offers = {each.qos_profile.reliability for each in images.publishers}
-        if offers == {ReliabilityPolicy.BEST_EFFORT} and images.qos.reliability == ReliabilityPolicy.RELIABLE:
+        if _is_deaf(images):
             return "its publisher is best-effort, which a reliable subscription cannot hear; set reliability:=auto"
-        if offers:
+        if images.publishers:
             return (
                 "it has a publisher, so the camera has stalled, the bag is paused, or large frames are lost on the way "
-                "(give the camera's process config/fastdds.xml)"
+                f"({large_image_advice(self._middleware)})"
             )
         if others := self._node.get_publishers_info_by_topic(images.topic):
-            return f"it carries {others[0].topic_type}, not {type_name(images.kind)}; check image_transport"
+            kind = others[0].topic_type
+            remedy = WAY_ROUND if kind in _VIDEO_TYPES else "check image_transport"
+            return f"it carries {kind}, not {type_name(images.kind)}; {remedy}"
         if f"{images.topic}/compressed" in offered:
             return "only its compressed form is published; set image_transport:=compressed"
         if images.kind is CompressedImage and images.topic.rpartition("/")[0] in offered:
             return "only its raw form is published; set image_transport:=raw"
+        if video := self._video_topics(images.topic.removesuffix("/compressed")):
+            return f"it is published only as a video stream, on {video[0]}; {WAY_ROUND}"
         if offered:
             return "nothing publishes it; choose another with image:=TOPIC"
-        return "no camera is running, or it has another ROS_DOMAIN_ID or discovery range"
+        return f"no camera is running, or {discovery_advice(self._middleware)}"
+
+    def _video_topics(self, beneath: str) -> list[str]:
+        topics = self._node.get_topic_names_and_types()
+        return [name for name, types in topics if name.startswith(f"{beneath}/") and _VIDEO_TYPES.intersection(types)]
+
+
+def _is_deaf(images: MatchingSubscription) -> bool:
+    offers = {each.qos_profile.reliability for each in images.publishers}
+    return offers == {ReliabilityPolicy.BEST_EFFORT} and images.qos.reliability == ReliabilityPolicy.RELIABLE

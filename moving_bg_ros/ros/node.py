@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import argparse
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import cv2
 from lifecycle_msgs.srv import ChangeState
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+from rclpy.parameter import Parameter
+from rclpy.utilities import remove_ros_args
 from std_srvs.srv import Trigger
 
 from ..detector import Detector
 from ..io.messages import NODE_NAME
-from ..settings import SettingError
+from ..io.settings_file import parse_value
+from ..settings import SettingError, unknown_name_message
 from .diagnostics import Diagnostics
 from .kernels import load_kernels
+from .options import PARAMETERS
 from .outputs import Outputs
 from .parameters import Parameters
 from .pipeline import Pipeline
@@ -29,9 +34,9 @@ _FOLLOW_PERIOD_S = 0.2
 class DetectorNode(LifecycleNode):
     """Configuring compiles the kernels; activating subscribes."""
 
-    def __init__(self) -> None:
+    def __init__(self, overrides: Sequence[Parameter] = (), replay: bool = False) -> None:
         # Undeclared names reach `Parameters`, which refuses them with the nearest match.
-        super().__init__(NODE_NAME, allow_undeclared_parameters=True)
+        super().__init__(NODE_NAME, allow_undeclared_parameters=True, parameter_overrides=list(overrides))
         self._configured = False
         self._pipeline: Pipeline | None = None
         try:
@@ -39,7 +44,7 @@ class DetectorNode(LifecycleNode):
         except SettingError as error:
             self.destroy_node()
             raise StartError(error) from error
-        self._outputs, self._viewer, diagnostics = Outputs(self), Viewer(self), Diagnostics(self)
+        self._outputs, self._viewer, diagnostics = Outputs(self), Viewer(self), Diagnostics(self, replay)
         self.create_service(Trigger, "~/reset", self._on_reset)
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # A paused simulation must not pause the watchdogs.
         self.create_timer(1.0, lambda: diagnostics.report(self._pipeline), clock=steady)
@@ -131,8 +136,30 @@ def _prepare(detector: Detector) -> None:
     load_kernels(detector)
 
 
+def _override(text: str) -> Parameter:
+    name, _, value = text.partition("=")
+    try:
+        if name not in PARAMETERS:
+            raise SettingError(unknown_name_message(name, PARAMETERS))
+        return Parameter(name, value=parse_value(PARAMETERS[name], value))
+    except SettingError as error:
+        raise argparse.ArgumentTypeError(error) from error
+
+
+def _from_command_line() -> DetectorNode:
+    parser = argparse.ArgumentParser(prog="detector_node", description=__doc__, allow_abbrev=False)
+    add = parser.add_argument
+    add("--set", type=_override, action="append", default=[], metavar="NAME=VALUE", help="wins over every file")
+    add("--replay", action="store_true", help="the frames come from a bag, so a pause in them is not logged")
+    arguments, others = parser.parse_known_args(remove_ros_args()[1:])
+    node = DetectorNode(arguments.set, arguments.replay)
+    if others:
+        node.get_logger().warning(f"ignored {' '.join(others)}: a parameter is given as --ros-args -p NAME:=VALUE")
+    return node
+
+
 def main() -> int:
-    return run(DetectorNode, DetectorNode.autostart)
+    return run(_from_command_line, DetectorNode.autostart)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from sample_recordings import cut, images, shown, write_images, write_video
 
+from moving_bg_ros.io.recordings import opencv_video
 from moving_bg_ros.io.recordings.frames import InputError, Window
 from moving_bg_ros.io.recordings.opening import Selection, open_recording
 from moving_bg_ros.io.recordings.video import Video, VideoWriter, read_video
@@ -164,3 +165,11 @@ def test_packets_lost_from_a_transport_stream_are_still_damage(tmp_path):
     path.write_bytes(data[: 188 * 20] + data[188 * 25 :])
     with pytest.raises(InputError, match="damaged"):
         list(read_video(path))
+
+
+@pytest.mark.parametrize("degrees", [0, 90, -90])
+def test_opencv_gives_the_same_frames_where_there_is_no_pyav(tmp_path, degrees):
+    path = write_video(tmp_path / "a: b.mov", images()[:4], codec="mjpeg", rotation=degrees)
+    for plain, ours in zip(opencv_video.read_video(str(path)), read_video(path), strict=True):
+        assert difference(plain.image, ours.image) < 3
+        assert plain.stamp == pytest.approx(ours.stamp)

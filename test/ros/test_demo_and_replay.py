@@ -6,14 +6,14 @@ import sys
 import pytest
 from rclpy.serialization import deserialize_message, serialize_message
 from rclpy.time import Time
-from rig import expected, frames, stream
+from rig import expected, frames, pixels, stream
 from rosbags.rosbag2 import Reader, Writer
 from rosbags.typesys import Stores, get_typestore
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image
 
 from moving_bg_ros.io.recordings.video import VideoWriter, read_video
-from moving_bg_ros.ros.sandbox import START_TIMEOUT_S, values_of
+from moving_bg_ros.ros.sandbox import START_TIMEOUT_S, Child, Client, ros_arguments, values_of
 
 
 @pytest.fixture
@@ -66,3 +66,13 @@ def test_the_demo_names_a_file_that_it_cannot_play(tmp_path):
     ran = demo(tmp_path / "missing.mp4", "--out", tmp_path / "out.mp4")
     assert ran.returncode == 1 and "missing.mp4" in ran.stderr and "Traceback" not in ran.stderr
     assert not (tmp_path / "out.mp4").exists()
+
+
+def test_the_camera_plays_a_video_on_a_robot_without_pyav(graph, video):
+    without_av = "import sys; sys.modules['av'] = None; from moving_bg_ros.ros.camera import main; sys.exit(main())"
+    arguments = ros_arguments(["__ns:=/no_av"], video=str(video))
+    with Client("viewer", "/no_av") as client, Child("-c", without_av, *arguments) as camera:
+        client.listen(Image, "image_raw")
+        assert client.wait(lambda: camera.alive() and client.heard["image_raw"], START_TIMEOUT_S)
+    shown = pixels(client.heard["image_raw"][0]).astype(int)
+    assert min(abs(shown - frame).mean() for frame in frames()) < 8

@@ -4,6 +4,7 @@ import os
 import shutil
 
 import pytest
+from geometry_msgs.msg import Twist
 from rclpy.serialization import serialize_message
 from rclpy.time import Time
 from rig import PATIENCE_S, expected, stream
@@ -25,12 +26,19 @@ def built_package(graph):
 @pytest.fixture
 def bag(tmp_path):
     rosbag2 = pytest.importorskip("rosbag2_py", reason="needs a ROS install's rosbag2")
-    topic = {"name": "/drone/image_raw", "type": "sensor_msgs/msg/Image", "serialization_format": "cdr"}
     writer = rosbag2.SequentialWriter()
     writer.open(rosbag2.StorageOptions(str(tmp_path / "flight"), "sqlite3"), rosbag2.ConverterOptions("cdr", "cdr"))
-    writer.create_topic(rosbag2.TopicMetadata(**topic | ({} if os.environ["ROS_DISTRO"] == "humble" else {"id": 0})))
+    for name, kind in {
+        "/drone/image_raw": "sensor_msgs/msg/Image",
+        "/drone/cmd_vel": "geometry_msgs/msg/Twist",
+    }.items():
+        topic = {"name": name, "type": kind, "serialization_format": "cdr"}
+        writer.create_topic(
+            rosbag2.TopicMetadata(**topic | ({} if os.environ["ROS_DISTRO"] == "humble" else {"id": 0}))
+        )
     for index, image in enumerate(stream()):  # Slowly, so that a busy machine keeps up.
-        writer.write(topic["name"], serialize_message(image), Time(seconds=1000 + index / 4).nanoseconds)
+        for name, message in {"/drone/image_raw": image, "/drone/cmd_vel": Twist()}.items():
+            writer.write(name, serialize_message(message), Time(seconds=1000 + index / 4).nanoseconds)
     del writer  # which closes the bag
     return tmp_path / "flight"
 
@@ -49,19 +57,39 @@ def detections_from(launch, namespace, count):
         return list(client.heard[topic])
 
 
-def test_the_demo_runs_with_a_preset_over_a_parameter_file(tmp_path):
-    (tmp_path / "mine.yaml").write_text("/**:\n  ros__parameters:\n    preset: dobm_gmm\n    frozen_after_s: 7\n")
-    with launched(
-        "demo.launch.py", "namespace:=demo", "preset:=codebook", f"params_file:={tmp_path}/mine.yaml"
-    ) as launch:
+def test_the_demo_runs_with_arguments_over_a_parameter_file(tmp_path):
+    section = ":\n  ros__parameters: {preset: dobm_gmm, sensitivity: 0.1, frozen_after_s: 7}\n"
+    (tmp_path / "mine.yaml").write_text(f"/demo/moving_bg{section}/**{section}")
+    arguments = "namespace:=demo", "preset:=default", "sensitivity:=0.6", f"params_file:={tmp_path}/mine.yaml"
+    with launched("demo.launch.py", *arguments, "sensitivty:=1") as launch:
         assert any(each.detections for each in detections_from(launch, "/demo", 20))
-        assert "model=codebook" in launch.log and "frozen_after_s=7.0" in launch.log
+        assert all(each in launch.log for each in ("preset=default", "sensitivity=0.6", "frozen_after_s=7.0"))
+        assert "did you mean sensitivity?" in launch.log
 
 
-def test_a_bag_is_played_from_its_first_frame(bag):
+@pytest.mark.parametrize("ours", ["detect", "demo"])
+def test_an_including_file_keeps_its_own_arguments(tmp_path, ours):
+    names = "params_file", "use_sim_time", "autostart", "image", "video"
+    later = "".join(f'<arg name="{name}" default="mine"/><log message="{name} is $(var {name})"/>' for name in names)
+    include = f'<include file="$(find-pkg-share moving_bg_ros)/launch/{ours}.launch.py"/>'
+    (tmp_path / "robot.xml").write_text(f'<launch><arg name="model" default="burger"/>{include}{later}</launch>')
+    with (
+        Child(shutil.which("ros2"), "launch", "--noninteractive", str(tmp_path / "robot.xml")) as launch,
+        Client("listener") as client,
+    ):
+        assert client.wait(lambda: launch.alive() and "ready: listening" in launch.log, START_TIMEOUT_S)
+        assert all(f"{name} is mine" in launch.log for name in names)
+
+
+def test_a_bags_camera_alone_is_played_from_its_first_frame_and_then_the_launch_ends(bag):
     seen = [image.header for image, result in zip(stream(), expected(stream()), strict=True) if result.state.can_see]
-    with launched("detect.launch.py", "namespace:=replay", "image:=/drone/image_raw", f"bag:={bag}") as launch:
-        assert [each.header for each in detections_from(launch, "/replay", len(seen))] == seen
+    with Client("listener") as client, launched("detect.launch.py", "namespace:=replay", f"bag:={bag}") as launch:
+        client.listen(Detection2DArray, "/replay/moving_bg/detections")
+        client.listen(Twist, "/drone/cmd_vel")
+        assert client.wait(lambda: launch.process.poll() is not None, START_TIMEOUT_S), launch.log
+        assert launch.process.returncode == 0 and "no frames on" not in launch.log, launch.log
+        assert [each.header for each in client.heard["/replay/moving_bg/detections"]] == seen
+        assert not client.heard["/drone/cmd_vel"]
 
 
 @pytest.mark.parametrize(
@@ -70,5 +98,5 @@ def test_a_bag_is_played_from_its_first_frame(bag):
 )
 def test_a_bad_argument_ends_the_launch_with_its_cause(arguments, cause):
     with launched("detect.launch.py", *arguments) as launch:
-        launch.process.wait(START_TIMEOUT_S)
+        assert launch.process.wait(START_TIMEOUT_S) == 1
         assert cause in launch.log

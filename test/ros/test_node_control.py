@@ -119,3 +119,10 @@ def test_a_child_compiles_and_ctrl_c_ends_both_cleanly(start, tmp_path, monkeypa
     assert rig.node.stop(signal.SIGINT) == 0
     assert rig.wait(lambda: not running_with(setting), 5)
     assert "Traceback" not in rig.node.log
+
+
+def test_what_the_launch_file_sets_wins_over_a_file_however_that_is_keyed(start, tmp_path):
+    section = ":\n  ros__parameters: {sensitivity: 0.2, min_area: 0.25, use_sim_time: false}\n"
+    (tmp_path / "mine.yaml").write_text("".join(key + section for key in ("/**/moving_bg", "/**", "/*/moving_bg")))
+    rig = start("--params-file", f"{tmp_path}/mine.yaml", "--", "--set=sensitivity=9e-1", "--set=use_sim_time=True")
+    assert [rig.get(name) for name in ("sensitivity", "min_area", "use_sim_time")] == [0.9, 0.25, True]

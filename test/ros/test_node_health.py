@@ -24,6 +24,13 @@ def test_diagnostics_follow_the_stream_while_the_simulated_clock_stands_still(st
     rig.until_logged("the camera has stalled")
 
 
+def test_a_pause_in_a_replay_is_not_logged(start):
+    rig = start("--", "--replay").connect()
+    rig.until_diagnosed(level="ERROR", message="no frames")
+    rig.pause(0.3)
+    assert "no frames on" not in rig.node.log
+
+
 def test_silence_is_explained(start):
     wrong_topic, wrong_transport = start(remaps=["image:=cam/typo"]), start()
     wrong_qos = start(reliability="reliable")
