@@ -6,14 +6,23 @@ import argparse
 import math
 import re
 from pathlib import Path
+from typing import NoReturn
 
+from ..io.recordings.sources import Url, source_of
 from ..settings import SPECS
 
 _LONGEST_S = 1e9
+_INPUT_HELP = "a bag, a video or a folder of images; or, until Ctrl-C, a URL, a camera device, a pipe or -"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """argparse repeats what it cannot place, which may be a URL with a password."""
+        super().error(re.sub(r"\w+://.*", lambda found: str(Url(found[0])), message))
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="moving-bg",
         description="Finds what moves in the recordings of a camera that is itself moving.",
         epilog="Exit codes: 0 done; 1 bad input or incomplete results; 2 wrong command or setting; 130 interrupted.",
@@ -21,7 +30,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, add_arguments, summary in (
-        ("detect", _detect, "find what moves in bags, videos or image folders"),
+        ("detect", _detect, "find what moves in bags, videos, image folders or a live stream"),
         ("evaluate", _evaluate, "score results against CDnet, DAVIS or MOTChallenge labels"),
         ("report", _report, "write one HTML page about results"),
         ("demo", _demo, "run a synthetic fly-over to an overlay video and a report"),
@@ -32,16 +41,19 @@ def build_parser() -> argparse.ArgumentParser:
 
 def _detect(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s INPUT [INPUT ...] --out DIR [options]"
-    parser.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="a bag, a video or a folder of images")
+    parser.add_argument("inputs", nargs="+", type=source_of, metavar="INPUT", help=_INPUT_HELP)
     add = parser.add_argument_group("what to read").add_argument
     add("--topic", help="a bag's image topic, if it has several")
     add("--camera-info", metavar="FILE|TOPIC", help="ROS's calibration file, or a bag's CameraInfo topic")
     add("--start", type=_seconds, default=0.0, metavar="S", help="skip this many seconds")
     add("--duration", type=_positive, metavar="S", help="stop after this many seconds")
     add("--fps", type=_positive, help="of an image folder or a bare stream, which else gets no velocities")
+    add("--timeout", type=_positive, metavar="S", help="give up on a stream after this long a silence (default: 10)")
     add = parser.add_argument_group("what to write").add_argument
     add("--out", type=Path, required=True, metavar="DIR", help="for the results; several inputs get a subfolder each")
     add("--overlay", action="store_true", help="also write overlay.mp4, with masks, boxes and trails")
+    add("--clips", action="store_true", help="also write a video of each event, with 2 s before and after")
+    add("--no-masks", dest="masks", action="store_false", help="leave out the mask of each frame")
     add("--bag", action="store_true", help="also write a ROS 2 bag of the node's topics")
     add("--overwrite", action="store_true", help="replace results that are there")
     add = parser.add_argument_group("many recordings").add_mutually_exclusive_group().add_argument
@@ -121,10 +133,7 @@ class _Version(argparse.Action):
     """Looks the version up only when asked: that takes longer than all the rest of the parsing."""
 
     def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
-        from importlib import metadata
+        from ..version import version
 
-        try:
-            print(parser.prog, metadata.version("moving_bg_ros"))
-        except metadata.PackageNotFoundError:
-            print(parser.prog, "(not installed, so without a version)")
+        print(parser.prog, version())
         parser.exit()

@@ -88,4 +88,4 @@ def _summary(run: Run) -> str:
     states = ", ".join(f"{count} {state}" for state, count in Counter(run.states).most_common())
     unreadable = f"; {run.unreadable} of the lost unreadable" if run.unreadable else ""
     speed = f"{run.seconds:.1f} s, {run.frames / max(run.seconds, 1e-3):.0f} frames/s"
-    return f"{run.frames} frames ({states}{unreadable}), {run.tracks} tracks, in {speed}"
+    return f"{run.frames} frames ({states}{unreadable}), {run.tracks} tracks, {run.events} events, in {speed}"

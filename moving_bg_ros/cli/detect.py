@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from argparse import Namespace
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 
 from ..io.recordings.opening import Selection
+from ..io.recordings.sources import is_stream
 from .batch import run_batch
 from .chosen_settings import chosen_settings
 from .exits import ExitCode, UsageError
@@ -17,16 +17,16 @@ from .job import Job
 
 def run(arguments: Namespace) -> ExitCode:
     settings = chosen_settings(arguments)
-    selection = Selection(arguments.topic, arguments.camera_info, arguments.start, arguments.duration, arguments.fps)
-    # Absolute, because a cluster's workers have working folders of their own.
-    if file := selection.calibration_file:
-        selection = replace(selection, camera_info=os.path.abspath(file))
-    sources = list(dict.fromkeys(Path(os.path.abspath(path)) for path in arguments.inputs))
-    out = Path(os.path.abspath(arguments.out))
+    selection = Selection(
+        arguments.topic, arguments.camera_info, arguments.start, arguments.duration, arguments.fps, arguments.timeout
+    )
+    sources, out = list(dict.fromkeys(arguments.inputs)), Path(os.path.abspath(arguments.out))
+    if (stream := next(filter(is_stream, sources), None)) and (len(arguments.inputs) > 1 or arguments.scheduler):
+        raise UsageError(f"{stream} is a stream, which needs a command of its own, without --scheduler")
     folders = [out] if len(arguments.inputs) == 1 else [out / name for name in folder_names(sources)]
+    options = {name: getattr(arguments, name) for name in ("overlay", "bag", "overwrite", "masks", "clips")}
     jobs = [
-        Job(source, folder, settings, selection, arguments.overlay, arguments.bag, arguments.overwrite)
-        for source, folder in zip(sources, folders, strict=True)
+        Job(source, folder, settings, selection, **options) for source, folder in zip(sources, folders, strict=True)
     ]
     return run_batch(jobs, arguments.jobs, arguments.scheduler)
 

@@ -25,7 +25,7 @@ def as_text(scores: Scores) -> str:
         ("overlap threshold", *(f"{overlap:.1f}" for overlap in OVERLAPS[1::2])),
         ("PCC", *(figure_text(counts.pcc) for counts in scores.by_overlap[1::2])),
     ]
-    return "\n\n".join([scores.caption, _aligned(scores.table()), _aligned(curve)])
+    return "\n\n".join([scores.caption, *map(_aligned, filter(None, [scores.table(), scores.identity_table(), curve]))])
 
 
 def _aligned(rows: list[tuple[str, ...]]) -> str:

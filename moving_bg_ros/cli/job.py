@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import itertools
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
 import cv2
 
 from ..detector import Detector
-from ..io.recordings.frames import InputError, Recording
+from ..io.recordings.frames import Frame, InputError, Recording, Unreadable, is_live
 from ..io.recordings.opening import Selection, fingerprint, open_recording
+from ..io.recordings.sources import Source, is_stream
 from ..io.results.files import ResultFolder, Run
 from ..io.settings_file import write_settings
 from ..io.text_files import reserve_room
 from ..limits import FrameError
 from ..settings import SettingError, Settings
+from ..version import version
 from .exits import UsageError
 from .overlap import read_ahead, write_behind
 from .overwriting import check_replaceable, claimed, finished_run
@@ -31,26 +33,34 @@ Status = Literal["done", "skipped", "failed", "refused", "interrupted"]
 
 @dataclass(frozen=True)
 class Job:
-    source: Path
+    source: Source
     out: Path
     settings: Settings
     selection: Selection = field(default_factory=Selection)
     overlay: bool = False
     bag: bool = False
     overwrite: bool = False
+    masks: bool = True
+    clips: bool = False
+    stopped: Callable[[], bool] = bool  # whether the user has asked to stop; only a stream needs to know
 
     def open(self) -> Recording:
-        return open_recording(self.source, self.selection)
+        return open_recording(self.source, self.selection, self.stopped)
 
     def new_run(self) -> Run:
         request = {
             **asdict(self.selection),
             "overlay": self.overlay,
             "bag": self.bag,
+            "masks": self.masks,
+            "clips": self.clips,
+            "stream": is_stream(self.source),
             "settings": asdict(self.settings),
         }
-        inputs = map(Path, filter(None, [self.source, self.settings.ignore_mask, self.selection.calibration_file]))
-        return Run(str(self.source), request, [number for path in inputs for number in fingerprint(path)])
+        mask = Path(self.settings.ignore_mask) if self.settings.ignore_mask else None
+        files = [each for each in (self.source, mask, self.selection.calibration_file) if isinstance(each, Path)]
+        numbers = [number for path in files for number in fingerprint(path)]
+        return Run(str(self.source), request, numbers, version=version())
 
 
 @dataclass(frozen=True)
@@ -84,7 +94,7 @@ def run_job(job: Job, link: Link) -> Outcome:
         if not job.overwrite and (finished := finished_run(folder, run)):
             return Outcome("skipped", run=finished)
         check_replaceable(folder, run, job.overwrite)
-        _carry_out(job, folder, run, link)
+        _carry_out(replace(job, stopped=link.stop.is_set), folder, run, link)
     except UsageError as error:
         return Outcome("refused", str(error))
     except _FORESEEN as error:
@@ -100,24 +110,38 @@ def _carry_out(job: Job, folder: ResultFolder, run: Run, link: Link) -> None:
     detector.compile()
     began = time.perf_counter()
     with ExitStack() as stack:
-        steps = detect(detector, stack.enter_context(closing(read_ahead(recording.frames()))))
+        frames = stack.enter_context(closing(read_ahead(recording.frames())))
+        steps = detect(detector, _until_stopped(frames, recording, link))
         first = next(steps)  # Earlier results are given up only for a recording that can be read.
-        report = _reporter(link, job, run, recording.expected_frames)
+        report = _reporter(link, job, run, recording)
         report()
         stack.enter_context(claimed(folder, run, job.overwrite))
         try:
             reserve_room(folder.run_file)
             write_settings(folder.settings_file, job.settings)
-            with closing(Outputs(folder, run, job.overlay, job.bag)) as outputs:
+            with closing(Outputs(folder, run, job.overlay, job.bag, job.masks, job.clips)) as outputs:
                 write_all(itertools.chain([first], steps), outputs, report)
             run.complete, run.cause = True, ""
         except Exception as error:  # Whatever it was, the folder should say so.
             run.cause = cause_of(error)
             raise
         finally:
+            frames.close()  # A stream tells what it dropped as it closes.
             run.seconds, run.warnings = round(time.perf_counter() - began, 3), recording.warnings + run.warnings
             with suppress(*() if run.complete else (OSError,)):  # If this fails too, "incomplete" stands.
                 folder.write_run(run)
+
+
+def _until_stopped(
+    frames: Iterable[Frame | Unreadable], recording: Recording, link: Link
+) -> Iterator[Frame | Unreadable]:
+    """A stream's frames just end when it is stopped. That is the proper end only of a live one that gave some."""
+    gave_some = False
+    for frame in frames:
+        gave_some = True
+        yield frame
+    if link.stop.is_set() and not (gave_some and is_live(recording)):
+        raise Interrupted("interrupted")
 
 
 def write_all(steps: Iterable[Step], outputs: Outputs, report: Callable[[], None]) -> None:
@@ -130,10 +154,10 @@ def write_all(steps: Iterable[Step], outputs: Outputs, report: Callable[[], None
                 due = time.monotonic() + _REPORT_EVERY_S
 
 
-def _reporter(link: Link, job: Job, run: Run, expected: int | None) -> Callable[[], None]:
+def _reporter(link: Link, job: Job, run: Run, recording: Recording) -> Callable[[], None]:
     def report() -> None:
-        link.progress.put((str(job.out), run.frames, expected))
-        if link.stop.is_set():
+        link.progress.put((str(job.out), run.frames, recording.expected_frames))
+        if link.stop.is_set() and not is_live(recording):
             raise Interrupted("interrupted")
 
     return report

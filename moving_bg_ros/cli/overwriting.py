@@ -21,9 +21,11 @@ def finished_run(folder: ResultFolder, wanted: Run) -> Run | None:
 def check_replaceable(folder: ResultFolder, wanted: Run, overwrite: bool) -> None:
     if folder.path.exists() and not folder.path.is_dir():
         raise UsageError(f"{folder.path} is a file; --out takes a folder")
-    existing, source = folder.existing_files(), Path(wanted.input).resolve()
-    ours = (folder.path, folder.masks_folder, folder.tracks_folder, folder.bag_folder, folder.overlay_file)
-    if source in [path.resolve() for path in (*ours, *folder.bag_files)]:
+    existing, source, home = folder.existing_files(), Path(wanted.input).resolve(), folder.path.resolve()
+    ours = (folder.path, folder.masks_folder, folder.tracks_folder, folder.crops_folder, folder.bag_folder)
+    if source in [path.resolve() for path in ours] or source in [
+        home / each.relative_to(folder.path) for each in existing
+    ]:
         raise UsageError(f"the results in {folder.path} would be written over the input; choose another --out")
     if existing and not overwrite:
         earlier = _earlier_run(folder)
@@ -45,8 +47,9 @@ def claimed(folder: ResultFolder, run: Run, overwrite: bool) -> Iterator[None]:
         for path in folder.existing_files():
             if path != folder.run_file:
                 path.unlink()
-        with suppress(OSError):  # absent, or not empty
-            folder.bag_folder.rmdir()
+        for optional in (folder.bag_folder, folder.masks_folder, folder.clips_folder):
+            with suppress(OSError):  # absent, or not empty
+                optional.rmdir()
         yield
 
 
@@ -82,11 +85,16 @@ def _difference(folder: ResultFolder, earlier: Run, wanted: Run) -> str:
     """Why the earlier run is not the wanted one, or nothing. The thread count has no effect on results."""
     if earlier.input != wanted.input:
         return f"of another recording ({earlier.input})"
+    if wanted.request["stream"]:
+        return "of an earlier run on this stream, which cannot be made again"
+    if earlier.version != wanted.version:
+        return f"made by another version ({earlier.version or 'an early one'}, not {wanted.version})"
     before, now = (run.request | run.request.get("settings", {}) for run in (earlier, wanted))
     if changed := [name for name in now if name not in ("settings", "threads") and now[name] != before.get(name)]:
         return f"made with other settings ({', '.join(changed)})"
     if earlier.complete and earlier.fingerprint != wanted.fingerprint:
         return "of this recording as it was before it changed"
-    if earlier.complete and not (folder.frames_file.exists() and folder.mask_file(earlier.frames).exists()):
+    needed = [folder.frames_file, *([folder.mask_file(earlier.frames)] if wanted.request["masks"] else [])]
+    if earlier.complete and not all(path.exists() for path in needed):
         return "from which files are missing"
     return ""

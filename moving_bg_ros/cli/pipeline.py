@@ -13,6 +13,8 @@ from ..detector import Detector
 from ..io.drawing import Overlay
 from ..io.messages import Delivery
 from ..io.recordings.frames import Frame, InputError, Unreadable
+from ..io.results.cvat import CvatWriter
+from ..io.results.events import QUIET_S, EventLog
 from ..io.results.files import ResultFolder, Run
 from ..io.results.gallery import TrackGallery
 from ..io.results.writer import ResultWriter
@@ -67,12 +69,27 @@ def _processed(detector: Detector, frame: Frame) -> Step:
 class Outputs:
     """Every file that grows with the frames. It keeps `run`'s counts true to what has been written."""
 
-    def __init__(self, folder: ResultFolder, run: Run, overlay: bool = False, bag: bool = False) -> None:
+    def __init__(
+        self,
+        folder: ResultFolder,
+        run: Run,
+        overlay: bool = False,
+        bag: bool = False,
+        masks: bool = True,
+        clips: bool = False,
+    ) -> None:
         self._run, self._overlay = run, Overlay()
         self._video = self._bag = None
         with ExitStack() as stack:
-            self._files = stack.enter_context(closing(ResultWriter(folder)))
+            self._files = stack.enter_context(closing(ResultWriter(folder, masks)))
             self._gallery = stack.enter_context(closing(TrackGallery(folder)))
+            self._cvat = stack.enter_context(closing(CvatWriter(folder.cvat_file)))
+            clip_writer = None
+            if clips:
+                from ..io.results.clips import Clips
+
+                clip_writer = Clips(QUIET_S)
+            self._events = stack.enter_context(closing(EventLog(folder, clip_writer)))
             if overlay:
                 from ..io.recordings.video import VideoWriter
 
@@ -85,7 +102,7 @@ class Outputs:
 
     def write(self, step: Step) -> None:
         frame, result, run = step.frame, step.result, self._run
-        self._files.write(frame.stamp if isinstance(frame, Frame) else None, result, step.seconds)
+        place = self._files.write(frame.stamp if isinstance(frame, Frame) else None, result, step.seconds, frame.place)
         run.frames += 1
         run.states[result.state.value] = run.states.get(result.state.value, 0) + 1
         if isinstance(frame, Unreadable):
@@ -95,8 +112,10 @@ class Outputs:
             return
         if frame.new_encoding:
             self._gallery.finish_all()
-        self._gallery.add(run.frames, frame.image, result.detections)
-        run.tracks = self._gallery.count
+        self._gallery.add(run.frames, place.seconds, frame.image, result.detections)
+        self._cvat.write(place.number, result.detections)
+        self._events.add(run.frames, place, frame.image, result.detections)
+        run.tracks, run.events = self._gallery.count, self._events.count
         if self._video is not None:
             self._video.write(self._overlay.draw(frame.image, result), frame.stamp or frame.time_ns / 1e9)
         if self._bag is not None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 from ..evaluation.labels import read_labels
@@ -36,6 +36,6 @@ def _frames_again(run: Run) -> Iterator[Frame | Unreadable]:
     """To draw the worst frames on. The report does without if the recording has since moved or changed."""
     source = Path(run.input)
     with suppress(InputError, OSError):
-        if (now := fingerprint(source)) == run.fingerprint[: len(now)]:
-            selection = Selection(**{each.name: run.request[each.name] for each in fields(Selection)})
-            yield from open_recording(source, selection).frames()
+        if not run.request.get("stream") and (now := fingerprint(source)) == run.fingerprint[: len(now)]:
+            selection = Selection(**{each.name: run.request.get(each.name, each.default) for each in fields(Selection)})
+            yield from open_recording(source, replace(selection, camera_info=None)).frames()

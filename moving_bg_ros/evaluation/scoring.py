@@ -9,10 +9,21 @@ from statistics import fmean
 from ..io.recordings.frames import InputError
 from ..io.results.files import Record, ResultFolder, json_number
 from ..results import State
+from .identity import Identity
 from .labels import Labels, Truth
-from .metrics import OVERLAPS, STANDARD_OVERLAP, Counts, as_boxes, box_counts_by_overlap, pixel_counts
+from .metrics import (
+    OVERLAPS,
+    STANDARD_OVERLAP,
+    Counts,
+    as_boxes,
+    box_counts_by_overlap,
+    box_iou,
+    match_boxes,
+    pixel_counts,
+)
 
 _STANDARD = OVERLAPS.index(STANDARD_OVERLAP)
+_NO_MASKS = "only boxes are judged: the results were made with --no-masks"
 
 
 @dataclass(frozen=True)
@@ -33,6 +44,7 @@ class Scores:
     notes: list[str]
     frames: list[FrameScore] = field(default_factory=list)
     by_overlap: list[Counts] = field(default_factory=lambda: [Counts()] * len(OVERLAPS))
+    identity: Identity | None = field(default_factory=Identity)  # None where the labels have no ids
 
     @property
     def boxes(self) -> Counts:
@@ -64,14 +76,25 @@ class Scores:
         )
         return rows
 
+    def identity_table(self) -> list[tuple[str, ...]]:
+        if self.identity is None:
+            return []
+        counts = self.identity.counts()
+        figures = _row("tracks", counts.precision, counts.recall, counts.f)
+        return [("", "id precision", "id recall", "IDF1", "id switches"), (*figures, str(self.identity.switches))]
+
     def as_json(self) -> Record:
-        pixels, boxes = self.pixels, self.boxes
+        pixels, boxes, tracks = self.pixels, self.boxes, None
+        if self.identity is not None:
+            counts = self.identity.counts()
+            tracks = _figures(counts, idf1=counts.f) | {"id_switches": self.identity.switches}
         return {
             "labels": self.format,
             "frames": len(self.frames),
             "blind_frames": sum(each.blind for each in self.frames),
             "pixels": pixels and _figures(pixels, f=pixels.f, iou=pixels.iou, mean_iou=self.mean_iou),
             "boxes": _figures(boxes, f1=boxes.f, pcc=boxes.pcc, overlap=STANDARD_OVERLAP),
+            "tracks": tracks,
             "pcc_by_overlap": {
                 f"{at:.2f}": json_number(each.pcc) for at, each in zip(OVERLAPS, self.by_overlap, strict=True)
             },
@@ -108,14 +131,23 @@ def score(folder: ResultFolder, labels: Labels, first: int = 1, last: int | None
 
 def _add_frame(scores: Scores, folder: ResultFolder, record: Record, truth: Truth) -> None:
     number, pixels = record["frame"], None
-    if truth.moving is not None:
+    if truth.moving is not None and not folder.has_masks:
+        scores.notes += [_NO_MASKS] * (_NO_MASKS not in scores.notes)
+    elif truth.moving is not None:
         mask = folder.read_mask(number)
         if mask.shape != truth.moving.shape:
             sizes = *truth.moving.shape[::-1], *mask.shape[::-1]
             raise InputError("in frame {}, the label's size is {}x{}, but the mask's is {}x{}".format(number, *sizes))
         pixels = pixel_counts(mask, truth.moving, truth.judged)
     found = as_boxes([each["xywh"] for each in record["detections"]])
-    by_overlap = box_counts_by_overlap(found, truth.boxes, excused=truth.excuses(found))
+    excused = truth.excuses(found)
+    by_overlap = box_counts_by_overlap(found, truth.boxes, excused=excused)
+    if truth.ids is None:
+        scores.identity = None
+    elif scores.identity is not None:
+        counted = ~excused | (match_boxes(found, truth.boxes) >= STANDARD_OVERLAP)
+        ids = [each["id"] for each, counts in zip(record["detections"], counted, strict=True) if counts]
+        scores.identity.add(truth.ids, ids, box_iou(truth.boxes, found[counted]))
     scores.by_overlap = [total + new for total, new in zip(scores.by_overlap, by_overlap, strict=True)]
     scores.frames.append(FrameScore(number, pixels, by_overlap[_STANDARD], not State(record["state"]).can_see))
 

@@ -1,6 +1,11 @@
+import csv
+import json
 import os
 import subprocess
 import sys
+import zipfile
+from pathlib import Path
+from xml.etree import ElementTree
 
 import cv2
 import mcap.reader
@@ -37,7 +42,7 @@ def test_a_video_gives_the_apis_results(video, out, capsys):
     results = api_results(images(), stamps)
     assert_same_as_api(out, results)
     assert [record["stamp"] for record in records(out)] == pytest.approx(stamps)
-    assert (run_of(out)["complete"], run_of(out)["format_version"]) == (True, 1)
+    assert (run_of(out)["complete"], run_of(out)["format_version"]) == (True, 2)
     rows = [
         [n, d.id, d.xywh[0] + 1, d.xywh[1] + 1, *d.xywh[2:]] for n, r in enumerate(results, 1) for d in r.detections
     ]
@@ -57,6 +62,50 @@ def test_an_image_folder_gives_the_apis_results(tmp_path, out):
 def test_start_and_duration(video, out):
     assert moving_bg("detect", video, "--out", out, "--start", 0.1, "--duration", 0.6) == 0
     assert_same_as_api(out, api_results(images()[2:14], [index / 20 for index in range(2, 14)]))
+
+
+def test_a_part_keeps_the_recordings_own_numbers_and_seconds(video, out):
+    assert moving_bg("detect", video, "--out", out, "--start", 0.1, "--clips") == 0
+    written = records(out)
+    assert [(each["frame"], each["recording_frame"], each["time_s"]) for each in written[:2]] == [
+        (1, 3, 0.1),
+        (2, 4, 0.15),
+    ]
+    seen = [each for each in written if each["detections"]]
+    (event,) = csv.DictReader((out / "events.csv").read_text().splitlines())
+    assert (float(event["start_s"]), int(event["last_recording_frame"])) == (
+        seen[0]["time_s"],
+        seen[-1]["recording_frame"],
+    )
+    assert samples.shown(read_video(out / event["clip"])) == list(range(2, 16))
+    with zipfile.ZipFile(out / "cvat.zip") as archive:
+        assert archive.read("gt/labels.txt").split() == [b"moving"]
+        rows = np.loadtxt(archive.open("gt/gt.txt"), delimiter=",", ndmin=2).tolist()
+    assert rows == [
+        [each["recording_frame"], d["id"], *d["xywh"], 1, 1, 1] for each in seen for d in each["detections"]
+    ]
+
+
+def test_each_track_has_a_crop_of_the_frames_own_pixels(video, out):
+    assert moving_bg("detect", video, "--out", out) == 0
+    tracks = [json.loads(line) for line in (out / "tracks.jsonl").read_text().splitlines()]
+    assert len(tracks) == len(list((out / "crops").iterdir())) > 0
+    for track in tracks:
+        index = track["picture_frame"] - 1
+        ((left, top, width, height),) = (d["xywh"] for d in records(out)[index]["detections"] if d["id"] == track["id"])
+        crop = cv2.imread(str(out / f"crops/{track['first_frame']:06}_{track['id']}.png"))
+        assert np.array_equal(crop, images()[index][top : top + height, left : left + width])
+
+
+@pytest.mark.parametrize("earlier", [{"version": "0.0.9"}, {"format_version": 1}])
+def test_another_versions_results_are_not_taken_as_done(video, out, capsys, earlier):
+    command = "detect", video, "--out", out, "--duration", 0.1
+    assert moving_bg(*command) == 0
+    run = run_of(out)
+    assert run.pop("version") == ElementTree.parse(Path(__file__).parents[2] / "package.xml").findtext("version")
+    (out / "run.json").write_text(json.dumps(run | earlier))
+    assert moving_bg(*command) == 2
+    assert "another version" in capsys.readouterr().err
 
 
 def test_the_bag_we_write_is_read_by_the_mcap_projects_reader(tmp_path, out):
@@ -181,7 +230,7 @@ def test_results_are_replaced_only_when_asked_and_only_our_own_files(tmp_path, v
     assert moving_bg("detect", video, "--out", out, "--bag", "--overlay") == 0
     assert moving_bg("detect", video, "--out", out, "--duration", 0.2) == 2
     assert moving_bg("detect", tmp_path / "broken.mp4", "--out", out, "--overwrite") == 1
-    for own in ("overlay.mp4", "masks", "bag", "bag/bag.mcap", "bag/metadata.yaml"):
+    for own in ("overlay.mp4", "masks", "crops", "bag", "bag/bag.mcap", "bag/metadata.yaml"):
         assert moving_bg("detect", out / own, "--out", out, "--overwrite") == 2
     os.utime(video, (0, 0))
     assert moving_bg("detect", video, "--out", out, "--bag", "--overlay") == 2

@@ -2,6 +2,7 @@ import base64
 import json
 import shutil
 from html.parser import HTMLParser
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -97,6 +98,41 @@ def test_with_labels_it_has_the_curves_and_the_worst_frames_even_without_the_rec
     assert on_frames
     assert on_frames.keys() == on_grey.keys()
     assert not any(np.array_equal(on_frames[name], on_grey[name]) for name in on_frames)
+
+
+def test_results_without_masks_are_judged_by_their_boxes(tmp_path, results, masks, capsys):
+    assert moving_bg("evaluate", results, "--truth", masks, "--json") == 0
+    boxes = json.loads(capsys.readouterr().out)["boxes"]
+    for _ in ("made", "skipped"):
+        assert moving_bg("detect", tmp_path / NAME, "--out", tmp_path / "lean", "--no-masks") == 0
+    assert "skipped" in capsys.readouterr().out
+    assert not (tmp_path / "lean/masks").exists()
+    assert moving_bg("evaluate", tmp_path / "lean", "--truth", masks, "--json") == 0
+    printed = capsys.readouterr()
+    assert (json.loads(printed.out)["boxes"], json.loads(printed.out)["pixels"]) == (boxes, None)
+    assert "--no-masks" in printed.err
+    assert moving_bg("report", tmp_path / "lean", "--truth", masks) == 0
+
+
+def test_the_timeline_is_in_the_recordings_seconds(tmp_path):
+    frames = samples.write_images(tmp_path / "frames")
+    assert moving_bg("detect", frames, "--out", tmp_path / "out", "--fps", 0.01, "--start", 700) == 0
+    assert moving_bg("report", tmp_path / "out") == 0
+    (chart,) = (data for data in Page(tmp_path / "out/report.html").pictures.values() if b"<svg" in data)
+    assert all(text in chart for text in (b"seconds from", b"<!-- 1500 -->")) and b"<!-- 600 -->" not in chart
+
+
+def test_a_folder_of_format_1_opens_whole(tmp_path, capsys):
+    """Version 0.1.0 wrote this one. Its own detections and masks are the labels."""
+    old = shutil.copytree(Path(__file__).with_name("format_1"), tmp_path / "old")
+    assert samples.run_of(old)["format_version"] == 1
+    assert moving_bg("evaluate", old, "--truth", old / "detections.txt", "--json") == 0
+    scores = json.loads(capsys.readouterr().out)
+    assert (scores["frames"], scores["boxes"]["f1"], scores["tracks"]["idf1"]) == (8, 1, 1)
+    assert moving_bg("evaluate", old, "--truth", old / "masks", "--json") == 0
+    assert json.loads(capsys.readouterr().out)["pixels"]["iou"] == 1
+    assert moving_bg("report", old, "--truth", old / "masks") == 0
+    assert len(Page(old / "report.html").photos("track")) == samples.run_of(old)["tracks"] > 0
 
 
 def test_a_report_replaces_no_other_file_unasked(results, tmp_path):

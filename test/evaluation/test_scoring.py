@@ -174,3 +174,17 @@ def test_results_that_do_not_fit_get_a_message(tmp_path, results, run, message):
     results.write_run(run)
     with pytest.raises(InputError, match=message):
         score(results, read_labels(mot(tmp_path, "3,1,3,3,10,10\n")))
+
+
+def test_ids_are_judged_only_where_the_labels_have_them(results, tmp_path):
+    rows = "".join(f"{frame},1,{3 if frame < 4 else 41},3,10,10,1\n" for frame in range(1, 5))  # A, A, A, then B
+    ignored = "".join(f"{frame},9,41,3,10,10,0\n" for frame in range(1, 4))
+    tracks = score(results, read_labels(mot(tmp_path, rows + ignored))).as_json()["tracks"]
+    assert (tracks["tp"], tracks["fp"], tracks["fn"], tracks["id_switches"]) == (3, 2, 1, 1)
+    assert tracks["idf1"] == pytest.approx(6 / 9)
+    (tmp_path / "gt/gt.txt").write_text(rows.replace(",1,", ",-1,"))
+    assert score(results, read_labels(tmp_path)).as_json()["tracks"] is None
+
+
+def test_a_palettes_indices_are_ids(results, tmp_path):
+    assert score(results, read_labels(davis(tmp_path, painted((A, 2), (B, 1)), "P"))).as_json()["tracks"]["idf1"] == 1

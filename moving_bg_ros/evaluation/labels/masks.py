@@ -101,8 +101,9 @@ class Davis(_MaskFiles):
                 )
             return Truth(_boxes_of_wholes(values != 0), values != 0)
         void = values == _DAVIS_VOID
-        boxes = [cv2.boundingRect((values == each).astype(np.uint8)) for each in present if each != _DAVIS_VOID]
-        return Truth(as_boxes(boxes), (values != 0) & ~void, ~void, void)
+        ids = [each for each in present if each != _DAVIS_VOID]
+        boxes = [cv2.boundingRect((values == each).astype(np.uint8)) for each in ids]
+        return Truth(as_boxes(boxes), (values != 0) & ~void, ~void, void, ids=ids)
 
 
 def _boxes_of_wholes(moving: Flags) -> Boxes:

@@ -30,9 +30,12 @@ class Mot:
         self._path = path
         self._wanted: dict[int, list[list[float]]] = defaultdict(list)
         self._ignored: dict[int, list[list[float]]] = defaultdict(list)
-        for frame, _, left, top, width, height, *flag in _rows(path):
+        self._ids: dict[int, list[int]] = defaultdict(list)  # of the wanted
+        for frame, track, left, top, width, height, *flag in _rows(path):
             kind = self._ignored if flag == [0] else self._wanted
             kind[int(frame)].append([left - MOT_ORIGIN, top - MOT_ORIGIN, width, height])
+            self._ids[int(frame)] += [int(track)] * (kind is self._wanted)
+        self._has_ids = all(each >= 0 for ids in self._ids.values() for each in ids)
         self.last_frame = max([*self._wanted, *self._ignored], default=0)
         length, self._size = _sequence_info(path.resolve().parent)
         self.length_known = length is not None
@@ -56,7 +59,8 @@ class Mot:
             raise InputError(f"no box in {self._path} is larger than a pixel; they must be in pixels, not fractions")
 
     def truth(self, number: int) -> Truth:
-        return Truth(as_boxes(self._wanted.get(number, [])), ignored_boxes=as_boxes(self._ignored.get(number, [])))
+        wanted, ignored = (as_boxes(kind.get(number, [])) for kind in (self._wanted, self._ignored))
+        return Truth(wanted, ignored_boxes=ignored, ids=self._ids.get(number, []) if self._has_ids else None)
 
 
 def _rows(path: Path) -> Iterator[list[float]]:

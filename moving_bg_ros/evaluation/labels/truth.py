@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -20,6 +21,7 @@ class Truth:
     judged: Flags | None = None  # the pixels that count; None for all
     unlabelled: Flags | None = None  # where there may be objects without labels
     ignored_boxes: Boxes = field(default_factory=lambda: as_boxes([]))
+    ids: Sequence[int] | None = None  # of the boxes' objects, where the labels follow them
 
     def excuses(self, found: Boxes) -> Flags:
         """Which found boxes are not false even without a true partner."""

@@ -19,32 +19,37 @@ _STATE_COLOURS = {State.LOST: _ORANGE, State.DEGRADED: "#e69f00", State.WARMING_
 _MOST_POINTS = 2000  # more than a page is wide
 
 
-def timeline(states: Sequence[str], objects: Sequence[int], milliseconds: Sequence[float]) -> bytes:
+def timeline(
+    seconds: Sequence[float], states: Sequence[str], objects: Sequence[int], milliseconds: Sequence[float]
+) -> bytes:
     figure = Figure(figsize=(11, 4.6), layout="constrained")
     state_axes, object_axes, time_axes = figure.subplots(3, sharex=True)
-    named = np.array(states)
+    named, times = np.array(states), np.maximum.accumulate(seconds)
+    times = np.append(
+        times, times[-1] + max((times[-1] - times[0]) / max(len(times) - 1, 1), 1e-3)
+    )  # the last one's end
     for row, (state, colour) in enumerate(_STATE_COLOURS.items()):
-        present, edges = _peaks(named == state.value)
+        present, edges = _peaks(named == state.value, times)
         state_axes.stairs(row - 0.35 + 0.7 * present, edges, baseline=row - 0.35, fill=True, color=colour)
         # A hairline too, or one frame among thousands would not show.
-        state_axes.vlines(edges[:-1][np.diff(present, prepend=0) > 0] + 0.5, row - 0.35, row + 0.35, colour, lw=1.2)
+        state_axes.vlines(edges[:-1][np.diff(present, prepend=0) > 0], row - 0.35, row + 0.35, colour, lw=1.2)
     state_axes.set_yticks(range(len(_STATE_COLOURS)), [state.value for state in _STATE_COLOURS])
-    object_axes.stairs(*_peaks(objects), fill=True, color=_BLUE, alpha=0.75)
+    object_axes.stairs(*_peaks(objects, times), fill=True, color=_BLUE, alpha=0.75)
     object_axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
     object_axes.set_ylim(0, max(objects) * 1.05 + 0.5)
-    time_axes.stairs(*_peaks(milliseconds), color=_BLUE, baseline=None)
-    time_axes.set(xlabel="frame", xlim=(0.5, len(states) + 0.5), ylim=(0, None))
-    time_axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    time_axes.stairs(*_peaks(milliseconds, times), color=_BLUE, baseline=None)
+    time_axes.set(xlabel="seconds from the recording's start", xlim=times[[0, -1]], ylim=(0, None))
+    time_axes.ticklabel_format(axis="x", useOffset=False)
     for axes, name in ((state_axes, "state"), (object_axes, "objects"), (time_axes, "processing, ms")):
         _style(axes, name)
     figure.align_ylabels()
     return _svg(figure)
 
 
-def _peaks(values: Sequence[float] | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _peaks(values: Sequence[float] | np.ndarray, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Steps and their edges. A long run is drawn by each stretch's highest value, so no single event is lost."""
     starts = np.arange(0, len(values), -(-len(values) // _MOST_POINTS))
-    return np.maximum.reduceat(np.asarray(values, float), starts), np.append(starts, len(values)) + 0.5
+    return np.maximum.reduceat(np.asarray(values, float), starts), times[np.append(starts, len(values))]
 
 
 def precision_and_recall(scores: Scores) -> bytes:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from string import Template
 
 import numpy as np
 
+from ...core.clock import Clock
 from ...io.recordings.frames import Frame, InputError, Unreadable
 from ...io.results.files import ResultFolder, Run
 from ...io.text_files import write_whole
@@ -39,7 +41,7 @@ def is_report(path: Path) -> bool:
 
 def write_report(path: Path, folder: ResultFolder, judged: Judged | None = None) -> None:
     run = folder.read_run()
-    sections = [*_heading(run), *_timeline(folder, run)]
+    sections = [*_heading(run), *_timeline(folder, run), *_events(folder)]
     if judged is not None:
         sections += [*_accuracy(judged.scores), *_worst_frames(folder, judged)]
     sections += [*_tracks(folder), *_settings(run)]
@@ -83,7 +85,9 @@ def _timeline(folder: ResultFolder, run: Run) -> Iterator[Html]:
     )
     yield tag("h2", "Timeline")
     yield figure(
-        charts.timeline(states, objects, milliseconds), "svg+xml", "State, objects and processing time by frame"
+        charts.timeline(_seconds(folder, run), states, objects, milliseconds),
+        "svg+xml",
+        "State, objects and processing time, by the second",
     )
     reasons = Counter((state, reason) for state, reason, _ in frames if state != State.OK)
     if reasons:
@@ -92,11 +96,27 @@ def _timeline(folder: ResultFolder, run: Run) -> Iterator[Html]:
         )
 
 
+def _seconds(folder: ResultFolder, run: Run) -> list[float]:
+    """Each frame's, from the recording's start. Format 1 has only stamps, which may be missing or broken."""
+    if run.format_version > 1:
+        return [each["time_s"] for each in folder.read_frames()]
+    clock = Clock()
+    steps_s = [clock.tick(each["stamp"]).step_s for each in folder.read_frames()]
+    return list(itertools.accumulate(steps_s[1:], initial=run.request.get("start_s", 0.0)))
+
+
+def _events(folder: ResultFolder) -> Iterator[Html]:
+    if events := folder.read_events():
+        columns = {"event": "event", "start_s": "from, s", "end_s": "to, s", "most_objects": "objects at most"}
+        yield tag("h2", f"Events ({len(events)})")
+        yield table([list(columns.values()), *([each.get(name, "") for name in columns] for each in events)], "figures")
+
+
 def _accuracy(scores: Scores) -> Iterator[Html]:
     yield tag("h2", "Accuracy")
     yield tag("p", scores.caption, class_="quiet")
     yield from _warnings(scores.notes)
-    yield table(scores.table(), "figures")
+    yield from (table(rows, "figures") for rows in (scores.table(), scores.identity_table()) if rows)
     per_frame, curve = "Precision and recall in each frame", "PCC against the overlap threshold"
     yield tag(
         "div",
@@ -128,6 +148,8 @@ def _tracks(folder: ResultFolder) -> Iterator[Html]:
     for track in folder.read_tracks():
         name, picture = f"track {track['id']}", folder.track_picture_file(track["first_frame"], track["id"])
         caption = tag("div", f"frames {track['first_frame']} to {track['last_frame']}")
+        if "start_s" in track:
+            caption = joined([tag("div", f"{track['start_s']:.1f} to {track['end_s']:.1f} s"), caption])
         figures.append(
             figure(picture.read_bytes(), "jpeg", name, tag("b", name), f" score {track['score']:.2f}", caption)
         )

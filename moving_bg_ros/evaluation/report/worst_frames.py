@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 
 import cv2
@@ -38,7 +39,8 @@ def pictures(
     for record in islice(folder.read_frames(), max(numbers, default=0)):
         frame, number = next(remaining, None), record["frame"]
         if number in numbers and (truth := labels.truth(number)) is not None:
-            mask = folder.read_mask(number)
+            mask = folder.read_mask(number) if folder.has_masks else np.zeros(record["size"][::-1], np.uint8)
+            truth = truth if folder.has_masks else replace(truth, moving=None)
             image = frame.image if isinstance(frame, Frame) else np.full_like(mask, 60)
             yield number, cv2.imencode(".jpg", _drawn(image, mask, record, truth))[1].tobytes()
 

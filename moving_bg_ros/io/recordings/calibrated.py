@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..calibration_file import read_calibration
-from .frames import Frame, Recording, Unreadable
+from .frames import Frame, Recording, Unreadable, is_live
 
 _SHAPE_TOLERANCE = 0.02  # for sizes that were rounded when they were scaled
 
@@ -19,6 +19,10 @@ class Calibrated:
         self._recording, self._file = recording, file
         self._calibration = read_calibration(file, recording.topic or "")
         self.expected_frames, self.topic, self.warnings = recording.expected_frames, recording.topic, recording.warnings
+
+    @property
+    def is_live(self) -> bool:
+        return is_live(self._recording)
 
     def frames(self) -> Generator[Frame | Unreadable]:
         with closing(self._recording.frames()) as frames:

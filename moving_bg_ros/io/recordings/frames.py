@@ -53,7 +53,7 @@ class Frame:
     frame_id: str = "camera"
     calibration: Calibration | None = None
     new_encoding: bool = False
-    place: Place | None = None  # None: it follows the frame before
+    place: Place | None = None  # None for made-up frames, whose stamps count from 0
 
 
 @dataclass(frozen=True)
@@ -72,3 +72,8 @@ class Recording(Protocol):
 
     def frames(self) -> Generator[Frame | Unreadable]:
         """Raises InputError, after the readable frames, if the recording is damaged."""
+
+
+def is_live(recording: Recording) -> bool:
+    """Whether it has no end of its own, so that being stopped leaves nothing out."""
+    return bool(getattr(recording, "is_live", False))

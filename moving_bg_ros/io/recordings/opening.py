@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .frames import InputError, Recording, Window
 from .listing import files_in
+from .sources import Source, Url, is_stream
 
 BAG_SUFFIXES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd", ".bag", ".bag.active")
+_UNUSED = {
+    "topic": "--topic was not used: only a bag has topics",
+    "camera_info": "--camera-info was not used: it names no file, and only a bag has topics",
+    "fps": "--fps was not used: a bag's frames have stamps of their own",
+    "timeout_s": "--timeout was not used: only a URL, a camera or a pipe can stall",
+}
 
 
 @dataclass(frozen=True)
@@ -20,6 +28,7 @@ class Selection:
     start_s: float = 0.0
     duration_s: float | None = None
     fps: float | None = None
+    timeout_s: float | None = None  # for a stream
 
     @property
     def calibration_file(self) -> Path | None:
@@ -28,9 +37,10 @@ class Selection:
         return path if self.camera_info and ("." in path.name or path.is_file()) else None
 
 
-def open_recording(path: Path, selection: Selection) -> Recording:
+def open_recording(source: Source, selection: Selection, stopped: Callable[[], bool] = bool) -> Recording:
+    """A stream's frames end when `stopped` says so."""
     file = selection.calibration_file
-    recording = _open(path, replace(selection, camera_info=None) if file else selection)
+    recording = _open(source, replace(selection, camera_info=None) if file else selection, stopped)
     if file is None:
         return recording
     from .calibrated import Calibrated
@@ -38,34 +48,28 @@ def open_recording(path: Path, selection: Selection) -> Recording:
     return Calibrated(recording, file)
 
 
-def _open(path: Path, selection: Selection) -> Recording:
-    if not path.exists():
-        raise InputError("there is no such file or folder")
+def _open(source: Source, selection: Selection, stopped: Callable[[], bool]) -> Recording:
     window = Window(selection.start_s, selection.duration_s)
-    path = path.parent if path.name == "metadata.yaml" else path
     recording: Recording
-    unused: dict[str, object]
-    if _is_bag(path):
+    if isinstance(source, Url) or is_stream(source):
+        from .stream import Stream
+
+        recording, used = Stream(source, window, selection.fps, selection.timeout_s, stopped), {"fps", "timeout_s"}
+    elif not source.exists():
+        raise InputError("there is no such file or folder")
+    elif _is_bag(path := source.parent if source.name == "metadata.yaml" else source):
         from .bags.reader import Bag
 
-        recording = Bag(path, window, selection.topic, selection.camera_info)
-        unused = {"--fps was not used: a bag's frames have stamps of their own": selection.fps}
+        recording, used = Bag(path, window, selection.topic, selection.camera_info), {"topic", "camera_info"}
+    elif path.is_dir():
+        from .image_folder import ImageFolder
+
+        recording, used = ImageFolder(path, window, selection.fps), {"fps"}
     else:
-        if path.is_dir():
-            from .image_folder import ImageFolder
+        from .video import Video
 
-            recording = ImageFolder(path, window, selection.fps)
-        else:
-            from .video import Video
-
-            recording = Video(path, window, selection.fps)
-        unused = {
-            "--topic was not used: only a bag has topics": selection.topic,
-            f"--camera-info was not used: {selection.camera_info} is no file, and only a bag has topics": (
-                selection.camera_info
-            ),
-        }
-    recording.warnings += [warning for warning, value in unused.items() if value is not None]
+        recording, used = Video(path, window, selection.fps), {"fps"}
+    recording.warnings += [why for name, why in _UNUSED.items() if name not in used and getattr(selection, name)]
     return recording
 
 

@@ -21,6 +21,7 @@ class DamageWatch:
 
     def __init__(self, warnings: list[str]) -> None:
         self.found, self._warnings = "", warnings
+        self.failure = ""  # why reading ended early, if it did
         self._reached_s: dict[int, float] = defaultdict(float)  # by stream
 
     def pictures(self, container: InputContainer, video: VideoStream) -> Iterator[av.VideoFrame]:
@@ -48,6 +49,7 @@ class DamageWatch:
                     self._note("a frame is missing or broken", self._reached_s[video.index])
                 yield from pictures
         except av.FFmpegError as error:
+            self.failure = str(error.strerror)
             self._note(f"reading failed ({error.strerror})", self._reached_s[video.index])
         if since_flagged is not None:
             self._note("a frame is missing or broken", self._reached_s[video.index])

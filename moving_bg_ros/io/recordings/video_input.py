@@ -46,7 +46,8 @@ def main_stream(container: InputContainer, moving: Collection[int] = ()) -> Vide
     if stream is None or stream.disposition & Disposition.attached_pic:
         raise InputError("it holds no video that can be decoded")
     try:
-        check_size(stream.codec_context.width, stream.codec_context.height)
+        if stream.codec_context.width:  # A stream that was joined between key frames has not told its size yet.
+            check_size(stream.codec_context.width, stream.codec_context.height)
     except FrameError as error:
         raise InputError(str(error)) from None
     return stream

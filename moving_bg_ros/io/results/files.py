@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import csv
+import functools
 import json
 import math
 import re
@@ -15,10 +17,10 @@ import numpy as np
 
 from ...arrays import Mask
 from ...results import Detection, Result
-from ..recordings.frames import InputError
+from ..recordings.frames import InputError, Place
 from ..text_files import write_whole
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # It only adds to version 1, which has no times in seconds, no events and no crops.
 MOT_ORIGIN = 1  # MOTChallenge counts pixels from 1
 Record = dict[str, Any]
 
@@ -39,13 +41,17 @@ class Run:
     tracks: int = 0
     seconds: float = 0.0
     warnings: list[str] = field(default_factory=list)
+    events: int = 0
+    version: str = ""  # of this package; empty in format 1
     format_version: int = FORMAT_VERSION
 
 
-def frame_record(number: int, stamp: float | None, result: Result) -> Record:
+def frame_record(number: int, place: Place, stamp: float | None, result: Result) -> Record:
     """One line of frames.jsonl."""
     return {
         "frame": number,
+        "recording_frame": place.number,
+        "time_s": round(place.seconds, 6),
         "stamp": stamp,
         "state": result.state.value,
         "reason": result.reason,
@@ -88,6 +94,10 @@ class ResultFolder:
         self.tracks_file = path / "tracks.jsonl"
         self.overlay_file = path / "overlay.mp4"
         self.report_file = path / "report.html"
+        self.events_file = path / "events.csv"
+        self.cvat_file = path / "cvat.zip"
+        self.crops_folder = path / "crops"
+        self.clips_folder = path / "clips"
         self.masks_folder = path / "masks"
         self.tracks_folder = path / "tracks"
         self.bag_folder = path / "bag"
@@ -99,13 +109,26 @@ class ResultFolder:
     def track_picture_file(self, first_frame: int, track_id: int) -> Path:
         return self.tracks_folder / f"{first_frame:06}_{track_id:d}.jpg"
 
+    def crop_file(self, first_frame: int, track_id: int) -> Path:
+        return self.crops_folder / self.track_picture_file(first_frame, track_id).with_suffix(".png").name
+
+    def clip_file(self, event: int) -> Path:
+        return self.clips_folder / f"event_{event:04}.mp4"
+
     def existing_files(self) -> list[Path]:
         """The files that a run would replace. Whatever else the user keeps here is not among them."""
         named = [self.run_file, self.settings_file, self.frames_file, self.detections_file, self.timing_file]
-        named += [self.tracks_file, self.overlay_file, self.report_file, *self.bag_files]
-        masks = [each for each in self.masks_folder.glob("*.png") if re.fullmatch(r"\d{6,}", each.stem)]
-        pictures = [each for each in self.tracks_folder.glob("*.jpg") if re.fullmatch(r"\d{6,}_\d+", each.stem)]
-        return [each for each in named if each.exists()] + masks + pictures
+        named += [self.tracks_file, self.overlay_file, self.report_file, self.events_file, self.cvat_file]
+        patterns = {
+            self.masks_folder: r"\d{6,}\.png",
+            self.tracks_folder: r"\d{6,}_\d+\.jpg",
+            self.crops_folder: r"\d{6,}_\d+\.png",
+            self.clips_folder: r"event_\d{4,}\.mp4",
+        }
+        numbered = [
+            each for at, pattern in patterns.items() for each in at.glob("*") if re.fullmatch(pattern, each.name)
+        ]
+        return [each for each in (*named, *self.bag_files) if each.exists()] + numbered
 
     def write_run(self, run: Run) -> None:
         write_whole(self.run_file, json.dumps(asdict(run), indent=2) + "\n")
@@ -117,11 +140,11 @@ class ResultFolder:
             raise InputError(f"{self.path} holds no results of `moving-bg detect` (it has no run.json){hint}")
         try:
             content = json.loads(self.run_file.read_text(encoding="utf-8-sig"))
-            if content["format_version"] == FORMAT_VERSION:
+            if content["format_version"] in (1, FORMAT_VERSION):
                 return Run(**content)
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{self.run_file} is damaged: {error}") from None
-        raise InputError(f"{self.path} has results in format {content['format_version']}, not {FORMAT_VERSION}")
+        raise InputError(f"{self.path} has results in format {content['format_version']}, of a later release")
 
     def read_frames(self) -> Iterator[Record]:
         for number, record in enumerate(_json_lines(self.frames_file), 1):
@@ -131,6 +154,16 @@ class ResultFolder:
 
     def read_tracks(self) -> list[Record]:
         return sorted(_json_lines(self.tracks_file), key=lambda track: (track["first_frame"], track["id"]))
+
+    def read_events(self) -> list[Record]:
+        if not self.events_file.exists():
+            return []
+        with self.events_file.open(encoding="utf-8-sig", errors="replace", newline="") as lines:
+            return list(csv.DictReader(lines))
+
+    @functools.cached_property
+    def has_masks(self) -> bool:
+        return bool(self.read_run().request.get("masks", True))
 
     def read_milliseconds(self) -> list[float]:
         return list(_json_lines(self.timing_file))

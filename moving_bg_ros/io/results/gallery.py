@@ -1,9 +1,10 @@
-"""Keeps a summary and the best picture of each track, so that a report needs no second pass over the recording."""
+"""Keeps each track's summary, picture and crop, so that a report needs no second pass over the recording."""
 
 from __future__ import annotations
 
 import json
 from dataclasses import dataclass
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -29,6 +30,9 @@ class _Track:
     merit: float = -1.0
     picture: bytes = b""
     picture_frame: int = 0
+    start_s: float = 0.0
+    end_s: float = 0.0
+    crop: Image | None = None  # the box in that frame, pixel for pixel
 
 
 class TrackGallery:
@@ -37,18 +41,21 @@ class TrackGallery:
         self._live: dict[int, _Track] = {}
         self.count = 0
         folder.tracks_folder.mkdir(exist_ok=True)
+        folder.crops_folder.mkdir(exist_ok=True)
         self._lines = LineFile(folder.tracks_file)
 
-    def add(self, number: int, image: Image, detections: tuple[Detection, ...]) -> None:
+    def add(self, number: int, time_s: float, image: Image, detections: tuple[Detection, ...]) -> None:
         for found in detections:
             if found.id not in self._live:
-                self._live[found.id] = _Track(int(found.id), number)
+                self._live[found.id] = _Track(int(found.id), number, start_s=round(time_s, 6))
                 self.count += 1
             track = self._live[found.id]
             track.last_frame, track.frames, track.score = number, track.frames + 1, max(track.score, float(found.score))
-            merit = found.score * found.xywh[2] * found.xywh[3]
+            track.end_s, (left, top, width, height) = round(time_s, 6), found.xywh
+            merit = found.score * width * height
             if merit > track.merit * _WORTH_A_NEW_PICTURE:
                 track.merit, track.picture, track.picture_frame = merit, _portrait(image, found), number
+                track.crop = image[max(top, 0) : top + height, max(left, 0) : left + width].copy()
         if number % _FORGET_AFTER_FRAMES == 0:
             self._finish([each for each in self._live.values() if each.last_frame < number - _FORGET_AFTER_FRAMES])
 
@@ -65,15 +72,19 @@ class TrackGallery:
     def _finish(self, tracks: list[_Track]) -> None:
         for track in tracks:
             del self._live[track.id]
-            path = self._folder.track_picture_file(track.first_frame, track.id)
-            try:
-                path.write_bytes(track.picture)
-            except OSError:
-                path.unlink(missing_ok=True)
-                raise
-            summary = {name: value for name, value in vars(track).items() if name not in ("merit", "picture")}
+            _save(self._folder.track_picture_file(track.first_frame, track.id), track.picture)
+            _save(self._folder.crop_file(track.first_frame, track.id), cv2.imencode(".png", track.crop)[1].tobytes())
+            summary = {name: value for name, value in vars(track).items() if name not in ("merit", "picture", "crop")}
             self._lines.write(json.dumps(summary) + "\n")
             self._lines.commit()
+
+
+def _save(path: Path, data: bytes) -> None:
+    try:
+        path.write_bytes(data)
+    except OSError:
+        path.unlink(missing_ok=True)
+        raise
 
 
 def _portrait(image: Image, found: Detection) -> bytes:

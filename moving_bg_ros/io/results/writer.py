@@ -12,6 +12,7 @@ import numpy as np
 
 from ...arrays import Mask
 from ...results import Result
+from ..recordings.frames import Place
 from .files import ResultFolder, frame_record, mot_row
 
 # Masks are long runs of one value: PNG's row filters only double the time. Older OpenCVs lack the switch.
@@ -43,10 +44,11 @@ class LineFile:
 
 
 class ResultWriter:
-    def __init__(self, folder: ResultFolder) -> None:
-        self._folder = folder
+    def __init__(self, folder: ResultFolder, masks: bool = True) -> None:
+        self._folder, self._masks = folder, masks
         self._written = 0
-        folder.masks_folder.mkdir(exist_ok=True)
+        if masks:
+            folder.masks_folder.mkdir(exist_ok=True)
         with ExitStack() as stack:
             self._files = []
             for path in (folder.detections_file, folder.timing_file, folder.frames_file):
@@ -54,16 +56,20 @@ class ResultWriter:
                 stack.callback(self._files[-1].close)
             self._closing = stack.pop_all()
 
-    def write(self, stamp: float | None, result: Result, seconds: float) -> None:
+    def write(self, stamp: float | None, result: Result, seconds: float, place: Place | None = None) -> Place:
+        """Returns the frame's place: if none is given, by its count and its stamp."""
         number = self._written + 1
+        place = place or Place(number, stamp or 0.0)
         detections, timing, frames = self._files
-        self._folder.mask_file(number).write_bytes(_png(result.mask))
+        if self._masks:
+            self._folder.mask_file(number).write_bytes(_png(result.mask))
         detections.write("".join(mot_row(number, each) for each in result.detections))
         timing.write(f"{seconds * 1e3:.3f}\n")
-        frames.write(json.dumps(frame_record(number, stamp, result)) + "\n")
+        frames.write(json.dumps(frame_record(number, place, stamp, result)) + "\n")
         for file in self._files:
             file.commit()
         self._written = number
+        return place
 
     def close(self) -> None:
         with self._closing:

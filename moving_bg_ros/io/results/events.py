@@ -1,0 +1,78 @@
+"""The moments in which something moved, as a table and as clips."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from ...arrays import Image
+from ...results import Detection
+from ..recordings.frames import Place
+from .files import ResultFolder
+from .writer import LineFile
+
+if TYPE_CHECKING:
+    from .clips import Clips
+
+QUIET_S = 2.0  # ends an event, and is how much a clip shows before and after one
+_COLUMNS = (
+    "event,start_s,end_s,duration_s,first_frame,last_frame,first_recording_frame,last_recording_frame,"
+    "most_objects,track_ids,clip\n"
+)
+
+
+@dataclass
+class _Event:
+    first_frame: int
+    first: Place
+    last_frame: int
+    last: Place
+    most_objects: int = 0
+    ids: set[int] = field(default_factory=set)
+
+
+class EventLog:
+    """An event's line is written as soon as it is over."""
+
+    def __init__(self, folder: ResultFolder, clips: Clips | None = None) -> None:
+        self._folder, self._clips = folder, clips
+        self._event: _Event | None = None
+        self.count = 0
+        self._lines = LineFile(folder.events_file)
+        self._lines.write(_COLUMNS)
+        self._lines.commit()
+
+    def add(self, number: int, place: Place, image: Image, detections: tuple[Detection, ...]) -> None:
+        if self._event is not None and round(place.seconds - self._event.last.seconds, 6) > QUIET_S:
+            self._finish()
+        if self._clips is not None:
+            self._clips.add(image, place.seconds)
+        if not detections:
+            return
+        if self._event is None:
+            self._event, self.count = _Event(number, place, number, place), self.count + 1
+            if self._clips is not None:
+                self._clips.begin(self._folder.clip_file(self.count))
+        event = self._event
+        event.last_frame, event.last, event.most_objects = number, place, max(event.most_objects, len(detections))
+        event.ids.update(int(each.id) for each in detections)
+
+    def close(self) -> None:
+        try:
+            self._finish()
+        finally:
+            self._lines.close()
+
+    def _finish(self) -> None:
+        event, self._event = self._event, None
+        if event is None:
+            return
+        start_s, end_s, clip = event.first.seconds, event.last.seconds, ""
+        if self._clips is not None:
+            self._clips.end()
+            clip = self._folder.clip_file(self.count).relative_to(self._folder.path).as_posix()
+        times = (f"{each:.3f}" for each in (start_s, end_s, end_s - start_s))
+        frames = event.first_frame, event.last_frame, event.first.number, event.last.number
+        cells = self.count, *times, *frames, event.most_objects, " ".join(map(str, sorted(event.ids))), clip
+        self._lines.write(",".join(map(str, cells)) + "\n")
+        self._lines.commit()
