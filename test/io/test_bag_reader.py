@@ -106,6 +106,12 @@ def test_our_own_recorded_results_are_not_taken_for_a_second_camera(tmp_path):
     assert np.array_equal(next(frames_of(tmp_path / "run")).image, images()[0])
 
 
+def test_metadata_may_spell_a_type_as_ros_1_does(tmp_path):
+    metadata = write_bag(tmp_path / "run") / "metadata.yaml"
+    metadata.write_text(metadata.read_text().replace("/msg/", "/"))
+    assert_whole(tmp_path / "run")
+
+
 def test_a_ros1_bag(tmp_path):
     assert_whole(write_bag(tmp_path / "run.bag"))
 

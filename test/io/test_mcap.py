@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from mcap.writer import CompressionType, IndexType, Writer
 from rosbags.typesys import Stores, get_typestore
-from sample_recordings import IMAGE, images, stamp_ns
+from sample_recordings import IMAGE, cut, images, stamp_ns
 
 from moving_bg_ros.io.recordings.frames import InputError
 from moving_bg_ros.io.recordings.opening import Selection, open_recording
@@ -101,7 +101,7 @@ def test_a_cut_file_gives_every_frame_before_the_cut_and_then_says_so(tmp_path, 
 @pytest.mark.parametrize("compression", [CompressionType.ZSTD, CompressionType.LZ4])
 def test_so_does_the_readable_part_of_a_compressed_chunk(tmp_path, compression):
     path, frames = write(tmp_path / "a.mcap", compression=compression, chunk_size=2**20), []
-    path.write_bytes(path.read_bytes()[:-8000])
+    cut(path, 0.9)
     with pytest.raises(InputError, match="cut off"):
         read(path, frames)
     assert len(frames) >= COUNT // 2

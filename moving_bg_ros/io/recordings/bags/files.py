@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -41,6 +42,11 @@ class BagFile(Protocol):
     def count_before(self, topic: Topic, time_ns: int) -> int: ...
 
     def close(self) -> None: ...
+
+
+def ros2_name(kind: str) -> str:
+    """A type as ROS 2 spells it. Converted ROS 1 bags and Foxglove's SDK keep their own spelling."""
+    return re.sub(r"^(\w+)/(\w+)$", r"\1/msg/\2", kind.replace("foxglove.", "foxglove_msgs/"))
 
 
 def zstd() -> Any:

@@ -6,7 +6,6 @@ import functools
 import heapq
 import itertools
 import os
-import re
 import struct
 from array import array
 from collections import Counter
@@ -19,7 +18,7 @@ import numpy as np
 
 from ..frames import InputError
 from . import mcap_records as mcap
-from .files import Contents, Damaged, Message, Topic
+from .files import Contents, Damaged, Message, Topic, ros2_name
 from .mcap_records import Fields, records
 
 _FOOTER = struct.Struct("<BQQQI8s")  # kind, length, where the summary starts, two more, and the magic
@@ -94,12 +93,12 @@ class _Summary:
                 self.in_ros1.add(channel)
 
     def _type_name(self, schema: int, encoding: str) -> str:
-        """As ROS 2 spells it. One in an encoding that is not ROS's gets a name that no reader asks for."""
+        """A type in an encoding that is not ROS's gets a name that no reader asks for."""
         if schema not in self._types:
             raise Damaged("a channel comes before its schema")
         if encoding not in ("cdr", "ros1"):
             return f"{self._types[schema]} in {encoding}"
-        return re.sub(r"^(\w+)/(\w+)$", r"\1/msg/\2", self._types[schema].replace("foxglove.", "foxglove_msgs/"))
+        return ros2_name(self._types[schema])
 
 
 @functools.lru_cache(maxsize=1)  # A bag's file is opened several times in a row.

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..frames import InputError
-from .files import Contents, Damaged, Message, Topic
+from .files import Contents, Damaged, Message, Topic, ros2_name
 
 
 class SqliteFile:
@@ -51,7 +51,10 @@ class SqliteFile:
         return f"FROM messages WHERE topic_id IN ({numbers}) AND timestamp"
 
     def _topics(self) -> dict[int, Topic]:
-        return {number: (name, kind) for number, name, kind in self._rows("SELECT id, name, type FROM topics")}
+        return {
+            number: (name, ros2_name(str(kind)))
+            for number, name, kind in self._rows("SELECT id, name, type FROM topics")
+        }
 
     def _rows(self, query: str, *values: int) -> Iterator[Any]:
         try:

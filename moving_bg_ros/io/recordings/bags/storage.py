@@ -17,7 +17,7 @@ import yaml
 from ..frames import InputError
 from ..listing import files_in
 from ..opening import BAG_SUFFIXES
-from .files import ALL_TIME, BagFile, Damaged, Message, Topic, zstd
+from .files import ALL_TIME, BagFile, Damaged, Message, Topic, ros2_name, zstd
 from .mcap_file import McapFile
 from .sqlite_file import SqliteFile
 
@@ -82,7 +82,8 @@ def _described(folder: Path, present: list[Path]) -> Storage | None:
         files = [folder / Path(name).name for name in info["relative_file_paths"]]
         counts: Counter[Topic] = Counter()
         for each in info["topics_with_message_count"]:
-            counts[each["topic_metadata"]["name"], each["topic_metadata"]["type"]] += each["message_count"]
+            topic = each["topic_metadata"]
+            counts[topic["name"], ros2_name(str(topic["type"]))] += each["message_count"]
         start_ns = info["starting_time"]["nanoseconds_since_epoch"]
         end_ns = start_ns + info["duration"]["nanoseconds"]
     except (OSError, yaml.YAMLError, KeyError, TypeError):
