@@ -140,6 +140,26 @@ def test_a_named_pipe_is_read_once(tmp_path):
     samples.assert_same_as_api(tmp_path / "out", samples.api_results(images(), [index / 20 for index in range(16)]))
 
 
+def test_a_source_that_is_late_itself_and_then_catches_up_loses_no_frame(tmp_path):
+    clip = samples.write_video(
+        tmp_path / "a.ts", [each[:96, :96] for each in images() * 5], range(0, 2000, 25), "libx264"
+    ).read_bytes()
+    os.mkfifo(pipe := tmp_path / "pipe")
+
+    most = len(clip) * 3 // 4
+
+    def send():
+        with pipe.open("wb") as file:
+            file.write(clip[:most])
+            file.flush()
+            time.sleep(3)
+            file.write(clip[most:])
+
+    threading.Thread(target=send, daemon=True).start()
+    numbers = [time.sleep(0.005) or frame.place.number for frame in open_recording(pipe, Selection()).frames()]
+    assert numbers == list(range(1, 81))
+
+
 def test_a_silent_pipe_does_not_hold_up_sigterm(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     command = "detect", tmp_path / "pipe", "--out", tmp_path / "out", "--timeout", 999

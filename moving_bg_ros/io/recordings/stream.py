@@ -99,13 +99,15 @@ class Stream:
         for number, picture in enumerate(damage.pictures(container, stream), 1):
             self._heard_at, time_s = time.monotonic(), timeline.time_of(picture)
             if number == 1:
-                began_at, origin_s = self._heard_at, time_s
+                began_at, origin_s, played_from = self._heard_at, time_s, self._heard_at
             by_arrival = self._is_remote and self.is_live and not timeline.stamped
             place = Place(number, round(self._heard_at - began_at if by_arrival else time_s - origin_s, 9))
             if place.seconds >= self._window.end_s or self._closed.is_set():
                 break
+            if self._waiting.empty():  # Then any lateness is the source's own.
+                played_from = max(played_from, self._heard_at - place.seconds)
             if place.seconds >= self._window.start_s:
-                late_at = began_at + place.seconds + (0 if by_arrival else _MOST_LATE_S)
+                late_at = played_from + place.seconds + (0 if by_arrival else _MOST_LATE_S)
                 self._hand_over((picture, time_s if timeline.stamped else None, place), late_at)
         else:
             if damage.failure:
