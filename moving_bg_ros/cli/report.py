@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 from ..evaluation.labels import read_labels
@@ -14,11 +14,13 @@ from ..evaluation.scoring import score
 from ..io.recordings.frames import Frame, InputError, Unreadable
 from ..io.recordings.opening import Selection, fingerprint, open_recording
 from ..io.results.files import ResultFolder, Run
-from .exits import ExitCode, UsageError
+from .exits import ExitCode, UsageError, complain
 
 
 def run(arguments: Namespace) -> ExitCode:
     folder, judged = ResultFolder(arguments.results), None
+    if arguments.truth is None and arguments.frames != (1, None):
+        complain("--frames was not used: it chooses the frames to judge against --truth", "warning")
     path = arguments.out or folder.report_file
     if path.exists() and not arguments.overwrite and not is_report(path):
         raise UsageError(f"{path} exists, and is not a report; choose another --out, or --overwrite")
@@ -34,6 +36,6 @@ def _frames_again(run: Run) -> Iterator[Frame | Unreadable]:
     """To draw the worst frames on. The report does without if the recording has since moved or changed."""
     source = Path(run.input)
     with suppress(InputError, OSError):
-        if (now := fingerprint(source)) == run.fingerprint[: len(now)]:
-            selection = Selection(**{each.name: run.request[each.name] for each in fields(Selection)})
-            yield from open_recording(source, selection).frames()
+        if not run.request.get("stream") and (now := fingerprint(source)) == run.fingerprint[: len(now)]:
+            selection = Selection(**{each.name: run.request.get(each.name, each.default) for each in fields(Selection)})
+            yield from open_recording(source, replace(selection, camera_info=None)).frames()

@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .frames import InputError, Recording, Window
 from .listing import files_in
+from .sources import Source, Url, is_stream
 
 BAG_SUFFIXES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd", ".bag", ".bag.active")
+_UNUSED = {
+    "topic": "--topic was not used: only a bag has topics",
+    "camera_info": "--camera-info was not used: it names no file, and only a bag has topics",
+    "fps": "--fps was not used: a bag's frames have stamps of their own",
+    "timeout_s": "--timeout was not used: only a URL, a camera or a pipe can stall",
+}
 
 
 @dataclass(frozen=True)
@@ -20,26 +28,49 @@ class Selection:
     start_s: float = 0.0
     duration_s: float | None = None
     fps: float | None = None
+    timeout_s: float | None = None  # for a stream
+
+    @property
+    def calibration_file(self) -> Path | None:
+        """`camera_info` names a file or a topic. No topic has a dot in its name."""
+        path = Path(self.camera_info or "")
+        return path if self.camera_info and ("." in path.name or path.is_file()) else None
 
 
-def open_recording(path: Path, selection: Selection) -> Recording:
-    if not path.exists():
+def open_recording(source: Source, selection: Selection, stopped: Callable[[], bool] = bool) -> Recording:
+    """A stream's frames end when `stopped` says so."""
+    file = selection.calibration_file
+    recording = _open(source, replace(selection, camera_info=None) if file else selection, stopped)
+    if file is None:
+        return recording
+    from .calibrated import Calibrated
+
+    return Calibrated(recording, file)
+
+
+def _open(source: Source, selection: Selection, stopped: Callable[[], bool]) -> Recording:
+    window = Window(selection.start_s, selection.duration_s)
+    recording: Recording
+    if isinstance(source, Url) or is_stream(source):
+        from .stream import Stream
+
+        recording, used = Stream(source, window, selection.fps, selection.timeout_s, stopped), {"fps", "timeout_s"}
+    elif not source.exists():
         raise InputError("there is no such file or folder")
-    path, window = (
-        path.parent if path.name == "metadata.yaml" else path,
-        Window(selection.start_s, selection.duration_s),
-    )
-    if _is_bag(path):
+    elif _is_bag(path := source.parent if source.name == "metadata.yaml" else source):
         from .bags.reader import Bag
 
-        return Bag(path, window, selection.topic, selection.camera_info)
-    if path.is_dir():
+        recording, used = Bag(path, window, selection.topic, selection.camera_info), {"topic", "camera_info"}
+    elif path.is_dir():
         from .image_folder import ImageFolder
 
-        return ImageFolder(path, window, selection.fps)
-    from .video import Video
+        recording, used = ImageFolder(path, window, selection.fps), {"fps"}
+    else:
+        from .video import Video
 
-    return Video(path, window)
+        recording, used = Video(path, window, selection.fps), {"fps"}
+    recording.warnings += [why for name, why in _UNUSED.items() if name not in used and getattr(selection, name)]
+    return recording
 
 
 def _is_bag(path: Path) -> bool:
