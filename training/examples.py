@@ -69,8 +69,15 @@ def examples(seed: int, weights: Weights) -> Iterator[np.ndarray]:
     misled = range(misled_from, misled_from + chance.randint(1, 8))
     chosen = {*chance.sample(range(2, len(clip)), 3 + len(clip) // 9), min(misled.stop, len(clip) - 1)}
     decoys = _decoys(chance, clip[min(misled_from, len(clip) - 1)])
+    blot = np.zeros((HEIGHT, WIDTH), np.uint8)
+    if chance.happens(0.5):
+        middle, size = (
+            (chance.uniform(0, WIDTH), chance.uniform(0, HEIGHT)),
+            (chance.scale(15, 160), chance.scale(15, 160)),
+        )
+        cv2.ellipse(blot, (middle, size, chance.uniform(0, 180)), 255, -1)
     for number, frame in enumerate(clip):
-        detector.mislead(frame.share(decoys) if number in misled else None)
+        detector.mislead(frame.share(decoys) | blot if number in misled else None)
         detector.process(frame.image, number / fps)
         if number in chosen and detector.verdict:
             yield as_example(detector.verdict, frame)

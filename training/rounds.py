@@ -26,10 +26,10 @@ COOLING_SHARE = 0.6  # of the steps, over which the learning rate falls to nothi
 
 
 class Plan(NamedTuple):
-    rounds: int = 48
-    clips: int = 90  # a round
-    steps: int = 900  # a round
-    kept_rounds: int = 28  # whose examples are still trained on; each takes 0.55 GB
+    rounds: int = 74
+    clips: int = 55  # a round
+    steps: int = 1100  # a round
+    kept_rounds: int = 36  # whose examples are still trained on; each takes 0.4 GB
 
 
 def train(plan: Plan, folder: Path) -> Path:

@@ -74,7 +74,7 @@ class Builder:
             for lane in range(-lanes, lanes):
                 self._traffic(at, heading, (lane + 0.5) * LANE_M, gap, reach, kept_free)
         for side in -1, 1:
-            parked = chance.choice((0, 0.3, 0.85))
+            parked = chance.choice((0, 0.3, 0.85, 0.85))
             for x in self._spaced(reach, 5.2, 7.5, side * (kerb - 1)):
                 if chance.happens(parked):
                     self._body(things.vehicle(chance), x, side * (kerb - 1.1), chance.choice((0, math.pi)), moves=False)

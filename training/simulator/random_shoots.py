@@ -12,7 +12,7 @@ from .places import LANE_M, Builder, travelling
 from .sensor import Sensor
 from .world import Route
 
-RIGS = {"drone": 37, "hand": 23, "car": 13, "robot": 9, "mast": 7, "roaming": 11}
+RIGS = {"drone": 34, "hand": 24, "car": 15, "robot": 10, "mast": 8, "roaming": 9}
 _SUBJECTS: dict[str, dict[str, float]] = {
     "street": {"vehicle": 7, "rider": 2, "person": 1},
     "country": {"person": 3, "athlete": 2.5, "rider": 2, "vehicle": 2, "animal": 2.5, "bird": 0.6, "oddity": 1.2},
@@ -46,7 +46,7 @@ def _driving(chance: Chance, rig: str, size: Size, seconds: float, busy: float) 
     lanes, turn_rate = chance.choice((1, 1, 2)), chance.within(0.35 if chance.happens(0.25) else 0.03)
     if rig == "car":
         y, speed, height, crowd = (
-            -LANE_M * chance.uniform(0.2, lanes - 0.4),
+            -LANE_M * chance.uniform(0.2, lanes - 0.2),
             chance.uniform(1.5, 13),
             chance.uniform(1.1, 2),
             chance.scale(0.03, 0.3),
@@ -60,7 +60,7 @@ def _driving(chance: Chance, rig: str, size: Size, seconds: float, busy: float) 
         )
     route = Route(0, y, 0, -turn_rate * seconds / 2, speed * chance.happens(0.93), turn_rate)
     camera = rigs.wheels(chance, size, route, height, chance.scale(0.0004, 0.004))
-    builder = Builder(chance, camera, seconds, busy)
+    builder = Builder(chance, camera, seconds, busy * (0.7 if rig == "car" else 1))
     builder.street(lanes, crowd, (0, y))
     for _ in range(chance.randint(0, 3) if busy else 0):  # Those ahead keep about the camera's pace, or come at it.
         body = things.MAKERS[chance.weighted(rider=2, vehicle=1.5, person=0.5) if rig == "car" else "person"](chance)

@@ -22,7 +22,7 @@ from .model import BackgroundModel, Difference, SceneMotion
 EDGE_SLACK_PX = 0.35  # An edge is never quite where the model has it, so this much of its slope is forgiven.
 DIFFERENT_ABOVE = 3.0  # standard deviations
 MEMORY_S = 1.0  # the greatest age, and the time in which a hidden pixel's age falls to a third
-DOUBTED_KEPT = 0.85  # of its age, by a pixel that differs without a mover, or agrees with one
+CONTRADICTED_KEPT = 0.85  # of its age, in each frame, by a pixel that differs without a mover on it
 
 _VARIANCE, _AGE, _MEAN = 0, 1, 2  # The mean has a layer for each channel.
 _SQUARED_ERROR = 1  # a layer after `changed`
@@ -117,7 +117,7 @@ def _learn(
             look_ahead(colour, x, y)
             look_ahead(changed, x, y)
             free, differs = 1 - load(movers, 0, x, y), load(changed, 0, x, y) > 0
-            kept = blend(blend(DOUBTED_KEPT, 1 - 1 / oldest, differs), blend(1.0, DOUBTED_KEPT, differs), free)
+            kept = blend(1.0, blend(1 - 1 / oldest, CONTRADICTED_KEPT, free), differs)
             age = load(state, _AGE, x, y) * kept
             store(state, _AGE, x, y, smaller(age + free * (1 - differs), oldest) + _TINY)
 
