@@ -39,7 +39,7 @@
     # How camera motion is fitted to the corners. (ransac, least_squares)
     # fit: ransac
 
-    # Keep only what moves as no static point could, and complete its outline.
+    # Let the judge decide what moves; otherwise all that differs does.
     # motion_check: true
 
     # Size of the papers' models, relative to the frame. (1.0 to 2.0)

@@ -88,7 +88,7 @@ class Settings:
     corners: str = _setting("shi_tomasi", "The corners that are tracked.", choices=("shi_tomasi", "fast"))
     register_to: str = _setting("previous", "What the corners are tracked into.", choices=("previous", "background"))
     fit: str = _setting("ransac", "How camera motion is fitted to the corners.", choices=("ransac", "least_squares"))
-    motion_check: bool = _setting(True, "Keep only what moves as no static point could, and complete its outline.")
+    motion_check: bool = _setting(True, "Let the judge decide what moves; otherwise all that differs does.")
     canvas_scale: float = _setting(1.2, "Size of the papers' models, relative to the frame.", limits=(1.0, 2.0))
 
     # The papers' models. Each threshold holds at sensitivity 0.5, and `tolerance` scales it.

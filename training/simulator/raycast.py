@@ -112,8 +112,8 @@ def _cast(
 
 @inline
 def _cast_row(
-    u: Floats, v: Floats, m: Floats, origin: Floats, half: Floats, solid: np.record, first_face: np.int32, depth: Floats,
-    face: np.ndarray,
+    u: Floats, v: Floats, m: Floats, origin: Floats, half: Floats, solid: np.record, first_face: np.int32,
+    depth: Floats, face: np.ndarray,
 ) -> None:  # fmt: skip
     """In the frame in which the solid's box runs from -1 to 1."""
     ox, oy, oz, radius = origin[0], origin[1], origin[2], solid.roundness

@@ -11,11 +11,13 @@ from ..compiled import inline, kernel
 from ..flow.cells import CELL
 from ..judge.layers import BOX as EXPECTED_BOX
 from .boxes import BOX, Record, area, copy_box, overlap
-from .runs import RUN, Runs, join, root_of
+from .runs import RUN, Runs, root_of
 
-SAME_IOU = 0.3  # Cells whose boxes overlap this much form a group. Two groups are one object
-SEAM_IOU = 0.5  # if the cells that face each other agree this well on average,
-PART_INSIDE = 0.7  # or if this share of one's box lies in the other's.
+SAME_IOU = 0.3  # Cells whose boxes overlap this much form a group.
+# A group is part of another if the share of its box inside that one's, plus the mean IoU of the cells that face each
+# other along their seam, exceeds this.
+JOIN_ABOVE = 0.6
+SEAMW = 1.0
 
 _VOTE = np.dtype([*BOX, ("weight", float), ("row", np.int64), ("column", np.int64), ("group", np.int64)])
 
@@ -101,22 +103,35 @@ def _cluster(votes: np.ndarray, groups: np.ndarray, voters: Integers) -> int:
 
 @kernel
 def _merge(votes: np.ndarray, groups: np.ndarray, voters: Integers) -> None:
-    """Merges groups with no break along their seam, and parts with their wholes. Cells then hold their object."""
-    seams, parents = np.zeros((len(groups), len(groups)), np.float32), np.empty(len(groups), np.int64)
+    """Each group, the least sure first, joins the weightier one that it fits best. Cells then hold their object."""
+    count = len(groups)
+    seams, owners = np.zeros((count, count, 2), np.float32), np.empty(count, np.int64)  # agreement, and length
     for vote in votes:
         for neighbour in voters[vote.row + 1, vote.column], voters[vote.row, vote.column + 1]:
-            if neighbour >= 0 and votes[neighbour].group != vote.group:
+            if neighbour >= 0:
                 other = votes[neighbour]
-                seams[min(vote.group, other.group), max(vote.group, other.group)] += _iou(vote, other) - SEAM_IOU
-    for index in range(len(groups)):
-        parents[index] = index
-    for first, one in enumerate(groups):
-        for second in range(first + 1, len(groups)):
-            other = groups[second]
-            if seams[first, second] > 0 or overlap(one, other, 0.0, 0.0) > PART_INSIDE * min(area(one), area(other)):
-                join(parents, first, second)
+                for one, another in (vote.group, other.group), (other.group, vote.group):
+                    seams[one, another, 0] += _iou(vote, other)
+                    seams[one, another, 1] += 1
+    for index in range(count):
+        owners[index] = index
+    for index in range(count - 1, -1, -1):
+        part, best = groups[index], JOIN_ABOVE
+        for other, whole in enumerate(groups):
+            if owners[other] == other and whole.weight > part.weight:
+                fit = SEAMW * seams[index, other, 0] / (seams[index, other, 1] + 1) + overlap(
+                    part, whole, 0.0, 0.0
+                ) / area(part)
+                if fit > best:
+                    best, owners[index] = fit, other
+        if owners[index] != index:
+            _absorb(groups[owners[index]], part)
+            for other in range(count):
+                for term in range(2):
+                    seams[owners[index], other, term] += seams[index, other, term]
+                    seams[other, owners[index], term] += seams[other, index, term]
     for vote in votes:
-        voters[vote.row, vote.column] = root_of(parents, vote.group)
+        voters[vote.row, vote.column] = root_of(owners, vote.group)
 
 
 @kernel

@@ -31,7 +31,7 @@ def root_of(parents: Integers, run: int) -> int:
 
 
 @inline
-def join(parents: Integers, one: int, other: int) -> None:
+def _join(parents: Integers, one: int, other: int) -> None:
     one, other = root_of(parents, one), root_of(parents, other)
     parents[min(one, other)] = max(one, other)
 
@@ -52,20 +52,20 @@ def _label(mask: Mask, offsets: Integers, runs: Runs, regions: Integers) -> None
         is_set = mask[y, run.left]
         while offsets[above] < end - width:  # the runs of the row above that begin before this one ends
             if mask[y - 1, runs[above].left] == is_set:
-                join(parents, above, index)
+                _join(parents, above, index)
             elif is_set:  # Set runs that only meet at a corner are connected too.
                 if 0 < run.left == runs[above].left:
-                    join(parents, above - 1, index)
+                    _join(parents, above - 1, index)
                 if width > run.right == runs[above].right:
-                    join(parents, above + 1, index)
+                    _join(parents, above + 1, index)
             if runs[above].right > run.right:
                 break
             above += 1
         if not is_set and (run.left == 0 or run.right == width or y == 0 or y == height - 1):
-            join(parents, index, outside)
+            _join(parents, index, outside)
     for index, run in enumerate(runs):
         if not mask[run.y, run.left] and root_of(parents, index) != outside:
-            join(parents, index, index - 1)
+            _join(parents, index, index - 1)
     for index, run in enumerate(runs):
         run.region = regions[index] = root_of(parents, index)
 

@@ -30,6 +30,7 @@ TRACK = np.dtype(
         ("velocity_y", float),
         ("credit", float),
         ("score", float),
+        ("age_s", float),  # since it was first seen
         ("moving_s", float),  # for how long it has been seen to move
         ("shared_s", float),  # and, since it last had a blob to itself, to share one
         ("id", np.int64),  # 0 until confirmed
@@ -64,7 +65,7 @@ def _predict(tracks: Tracks, frame_from_previous: Matrix, step_s: float) -> None
         x, y = (track.left + track.right) / 2, (track.top + track.bottom) / 2
         ground_x, ground_y = project(frame_from_previous, x, y)
         move(track, ground_x - x + track.velocity_x * step_s, ground_y - y + track.velocity_y * step_s)
-        track.blob, track.sharing = NOBODY, False
+        track.blob, track.sharing, track.age_s = NOBODY, False, track.age_s + step_s
 
 
 @kernel
