@@ -22,11 +22,11 @@ BASELINE = Path(__file__).with_name("accuracy_baseline.json")
 ALLOWED_DROP = 0.05  # Other CPUs and library versions round differently.
 HELD_OUT = range(10**6, 10**6 + 3)  # Training's seeds count up from 0.
 FRAMES = {"fly_over": 40, "parallax": 30, "exposure_step": 40, "cloud_shadow": 30, "grey": 20, "slow_mover": 50}
-FRAMES |= {"stop_and_go": 80, "crossing": 75, "still_camera": 45, "low_texture": 20, "crowd": 16, "street": 30}
+FRAMES |= {"stop_and_go": 80, "crossing": 75, "still_camera": 45, "low_texture": 12, "crowd": 16, "street": 30}
 
 
 def watched(name):
-    frames = film(name, FRAMES[name], SIZE)
+    frames = film(name, FRAMES[name], (640, 480) if name == "low_texture" else SIZE)
     return frames, run(Detector(), frames)
 
 
@@ -74,6 +74,10 @@ def check_nothing_static_is_reported(frames, results):
 def check_slow_mover(frames, results):
     check_nothing_static_is_reported(frames, results)
     assert all((result.mask & frame.mask).any() for frame, result in zip(frames[30:], results[30:], strict=True))
+
+
+def check_low_texture(frames, results):
+    assert all(result.state is State.DEGRADED and len(result.detections) == 1 for result in results[6:])
 
 
 def check_stop_and_go(frames, results):

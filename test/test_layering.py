@@ -59,6 +59,10 @@ def test_no_part_imports_one_above_or_beside_it():
     assert [(str(path), name) for path, part, name in ours if not may_import(part, part_of(name.split(".")[1:]))] == []
 
 
+def test_the_package_needs_nothing_of_the_training():
+    assert [name for _, _, name in imports() if name.startswith(("training", "torch"))] == []
+
+
 def test_only_ros_imports_ros():
     def is_ros(library):
         return library.startswith(("rclpy", "rcl_", "launch", "cv_bridge")) or library.endswith(("_msgs", "_srvs"))

@@ -1,42 +1,47 @@
-"""Redraws the pictures in docs/pictures, from the synthetic scenes: `make pictures`."""
+"""Draws what the detector's stages make of a frame.
 
+python -m tools.pictures                   redraws docs/pictures, from the simulator: `make pictures`
+python -m tools.pictures VIDEO NUMBER      writes every cue of that frame, by name, to out/cues.png
+"""
+
+import itertools
+import sys
 from pathlib import Path
 
 import cv2
 import numpy as np
-from moving_bg_ros.core.objects.belief import BELIEF
-from moving_bg_ros.evaluation.synthetic import scene
 
-from moving_bg_ros import Detector
-from moving_bg_ros.core.background.model import CHANGED
 from moving_bg_ros.core.camera.corners import find_corners
 from moving_bg_ros.core.compiled.planes import picture
-from moving_bg_ros.core.flow import cells
-from moving_bg_ros.core.flow import matching as flow
+from moving_bg_ros.core.judge.network import shipped_weights
 from moving_bg_ros.io.drawing import Overlay
+from moving_bg_ros.io.recordings.video import read_video
+from training.apprentice import Apprentice
+from training.simulator.filming import film
+from training.simulator.random_shoots import random_shoot
+from training.simulator.scenes import scene
 
 FOLDER = Path(__file__).parents[1] / "docs/pictures"
 SIZE = (480, 360)
 
 
-def watch(name, frames, size=(640, 480)):
-    detector, overlay = Detector(), Overlay()
-    for frame in scene(name, frames, size):
+def watch(frames):
+    detector, overlay = Apprentice(shipped_weights()), Overlay()
+    for frame in frames:
         result = detector.process(frame.image, frame.stamp)
         drawn = overlay.draw(frame.image, result)
     return detector, frame.image, result, drawn
 
 
-def for_and_against(values):
-    """Red for a mover, blue against, white for no telling."""
+def planes_by_name(detector):
+    shape = detector.verdict.movers.shape
+    return detector.verdict.cues.by_name(*shape) | {"verdict": 2 * picture(detector.verdict.belief, *shape)[0] - 1}
+
+
+def red_and_blue(values):
+    """Red for 1, white for 0, and blue for -1."""
     values = values.clip(-1, 1)
     return np.uint8(255 * np.dstack([1 - values.clip(0), 1 - abs(values), 1 + values.clip(max=0)]))
-
-
-def as_colours(x, y):
-    """Hue is direction, and saturation is length."""
-    length, angle = cv2.cartToPolar(x, y, angleInDegrees=True)
-    return cv2.cvtColor(np.uint8(np.dstack([angle / 2, 255 * length.clip(max=1), 255 + 0 * x])), cv2.COLOR_HSV2BGR)
 
 
 def with_corners(image, frame):
@@ -46,31 +51,49 @@ def with_corners(image, frame):
     return marked
 
 
-def save(name, *images, size=SIZE):
+def sheet(images, size, across):
     fitted = [cv2.resize(each, size, interpolation=cv2.INTER_AREA) for each in images]
-    strip = np.hstack([np.pad(each, ((0, 0), (0, 6), (0, 0)), constant_values=128) for each in fitted])[:, :-6]
-    cv2.imwrite(str(FOLDER / f"{name}.jpg"), strip, [cv2.IMWRITE_JPEG_QUALITY, 85])
+    fitted += [np.zeros_like(fitted[0])] * (-len(fitted) % across)
+    framed = [np.pad(each, ((0, 4), (0, 4), (0, 0)), constant_values=128) for each in fitted]
+    return np.vstack([np.hstack(framed[start : start + across]) for start in range(0, len(framed), across)])[:-4, :-4]
 
 
-def main():
-    FOLDER.mkdir(exist_ok=True)
-    _, _, result, drawn = watch("parallax", 50, (960, 540))
-    save("fly_over", drawn, cv2.cvtColor(result.mask, cv2.COLOR_GRAY2BGR), size=(720, 405))
-
-    detector, image, _, drawn = watch("parallax", 50)
-    pipeline, frame = detector._pipeline, detector._feed.frame
-    field, verdict = (
-        picture(each, *pipeline.check.flow.shape) for each in (pipeline.check.flow.field, pipeline.check.cells)
+def named_sheet(planes, size, across):
+    fitted = {name: cv2.resize(red_and_blue(each), size) for name, each in planes.items()}
+    return sheet(
+        [cv2.putText(each, name, (4, 16), 0, 0.5, (0, 0, 0), 1) for name, each in fitted.items()], size, across
     )
-    save("camera", with_corners(image, frame))
-    moving = for_and_against(verdict[cells.MOVING] - verdict[cells.STILL])
-    save("motion", as_colours(field[flow.RESIDUAL_X], field[flow.RESIDUAL_Y]), moving)
-    save(
-        "background", detector.background(), for_and_against(picture(pipeline.model.difference, *frame.shape)[CHANGED])
-    )
-    save("objects", for_and_against(picture(pipeline.finder.belief.planes, *frame.shape)[BELIEF]), drawn)
-    save("street", watch("street", 40)[3])
+
+
+def save(name, image):
+    cv2.imwrite(str(FOLDER / f"{name}.jpg"), image, [cv2.IMWRITE_JPEG_QUALITY, 85])
+
+
+def redraw_the_docs():
+    detector, image, result, drawn = watch(scene("parallax", 30))
+    planes = planes_by_name(detector)
+    save("fly_over", sheet([drawn, cv2.cvtColor(result.mask, cv2.COLOR_GRAY2BGR)], (640, 480), 2))
+    save("camera", sheet([with_corners(image, detector._feed.frame)], SIZE, 1))
+    save("background", sheet([detector.background(), red_and_blue(planes["changed"])], SIZE, 2))
+    shown = "own_x", "own_speed_lately", "off_line_speed_lately", "moved", "recoloured", "likeness"
+    save("cues", named_sheet({name: planes[name] for name in shown}, (320, 240), 3))
+    save("objects", sheet([red_and_blue(planes["verdict"]), drawn], SIZE, 2))
+    worlds = (film(random_shoot(seed, (240, 144), 0.5), 1, 30)[0].image for seed in range(20))
+    save("worlds", sheet([each if each.ndim == 3 else cv2.merge([each] * 3) for each in worlds], (240, 144), 5))
+
+
+def draw_every_cue(video, number):
+    detector, image, result, _ = watch(itertools.islice(read_video(Path(video)), int(number)))
+    if detector.verdict is None:
+        sys.exit(f"frame {number} has no cues: {result.reason}")
+    Path("out").mkdir(exist_ok=True)
+    cv2.imwrite("out/cues.png", named_sheet(planes_by_name(detector), (320, 320 * len(image) // image.shape[1]), 6))
 
 
 if __name__ == "__main__":
-    main()
+    if len(sys.argv) == 3:
+        draw_every_cue(*sys.argv[1:])
+    elif len(sys.argv) == 1:
+        redraw_the_docs()
+    else:
+        sys.exit(__doc__)

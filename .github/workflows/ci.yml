@@ -16,7 +16,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [test, test-humble]
+        target: [test, test-humble, test-training]
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5

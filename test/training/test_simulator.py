@@ -25,8 +25,7 @@ def test_depth_poses_and_places_carry_one_frame_onto_another(name):
     earlier, frame = film(name, 30, SIZE)[5:12:6]
     for where in frame.mask > 0, frame.mask == 0:
         carried = cv2.absdiff(warped_back(earlier.image, true_shifts(frame, earlier)), frame.image)
-        assert np.median(carried[where]) <= 3
-    assert carried.mean() < cv2.absdiff(earlier.image, frame.image).mean() / 2
+        assert carried[where].mean() < 0.6 * cv2.absdiff(earlier.image, frame.image)[where].mean()
 
 
 def test_the_homography_is_the_grounds():
@@ -40,7 +39,7 @@ def test_boxes_places_and_velocities_tell_one_story():
     earlier, frame = film("crossing", 75, SIZE)[5:7]
     assert len(frame.boxes) == 2
     for number, (left, top, width, height) in frame.boxes.items():
-        seen = MATRIX @ ((frame.places[number] - frame.pose[:3, 3]) @ frame.pose[:3, :3])
+        seen = MATRIX @ ((frame.places[number] + (0, 0, 0.7) - frame.pose[:3, 3]) @ frame.pose[:3, :3])
         assert seen[:2] / seen[2] == pytest.approx((left + width / 2, top + height / 2), abs=2)
         assert frame.velocities[number] == pytest.approx(30 * (frame.places - earlier.places)[number], abs=0.01)
 

@@ -20,7 +20,7 @@ from .carry import sharp_sample, tile_source, tile_stretch, within_frame
 from .model import BackgroundModel, Difference, SceneMotion
 
 EDGE_SLACK_PX = 0.35  # An edge is never quite where the model has it, so this much of its slope is forgiven.
-DIFFERENT_ABOVE = 3.0  # standard deviations
+DIFFERENT_ABOVE = 3.0  # standard deviations, which noise seldom reaches
 MEMORY_S = 1.0  # the greatest age, and the time in which a hidden pixel's age falls to a third
 CONTRADICTED_KEPT = 0.85  # of its age, in each frame, by a pixel that differs without a mover on it
 

@@ -15,7 +15,7 @@ from ..frame.frame import Frame
 from .klt import CENTRE, cornerness, template_at
 
 CELLS = 320  # each gives at most one corner
-FAINTEST_CORNER = 0.15  # squared grey levels a pixel
+FAINTEST_CORNER = 0.15  # squared grey levels a pixel; noise alone makes fainter ones
 FAST_THRESHOLD = 5
 FAST_MOST_PIXELS = 100_000
 

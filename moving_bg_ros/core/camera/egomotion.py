@@ -18,9 +18,9 @@ from ..compiled.patch import Patch
 from .lens import Lens
 from .registration import CameraMotion
 
-EPIPOLAR_PX = 0.23
+EPIPOLAR_PX = 0.23  # a pair this far off its line has half a vote: about the error of tracking
 TURN_PENALTY = 0.0088  # flat ground fits two headings equally well; the true one usually needs less turn
-ROUNDS = 5
+ROUNDS = 5  # of reweighting, each twice as strict as the last
 
 Single = Any  # float32 throughout, so that twice as many fit in a vector
 

@@ -14,9 +14,9 @@ from .klt import CENTRE
 Exposure = tuple[float, float]
 UNCHANGED: Exposure = (1.0, 0.0)
 JUMP = 1.12  # a gain that tracking would stumble over
-NEGLIGIBLE_LEVELS = 1.5
+NEGLIGIBLE_LEVELS = 1.5  # a smaller change is within the noise, and not worth a pass over the frame
 WHITE = 245.0  # brighter than this may be clipped
-OUTLIER_LEVELS = 3.0
+OUTLIER_LEVELS = 3.0  # a patch that is this far off the line was mismatched, or has met a shadow
 
 
 def rough_exposure(frame: Frame, previous: Frame) -> Exposure:

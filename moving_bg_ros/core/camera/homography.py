@@ -9,11 +9,11 @@ from ..compiled import inline, kernel
 from ..compiled.numerics import solve_least_squares
 from .projection import project
 
-TRIALS = 48
-FEWEST_TRIALS = 6
+TRIALS = 48  # draws; enough to find a plane that half of the pairs lie on
+FEWEST_TRIALS = 6  # so that the last frame's plane always has rivals
 SURE_SUPPORT = 0.6  # of the pairs; no other plane could then have more
-INLIER_PX = 0.55
-REFITS = 3
+INLIER_PX = 0.55  # a pair this far off has half a vote: a few times the error of tracking
+REFITS = 3  # rounds; the fit has settled by then
 LARGEST_ZOOM = 1.5  # from one frame to the next, at any corner of the frame
 
 _DRAWS = np.random.default_rng(0).random((TRIALS, 4))

@@ -18,10 +18,10 @@ CENTRE = 3.5  # of a patch, from its top left pixel
 DAMPING = 0.18  # squared grey levels a pixel: fainter gradients than this hardly move a patch
 LIGHT_SHARE = 0.8  # of a change in a patch's mean, the share that is put down to the light
 CAUTION = 1.15  # central differences understate sharp edges, so full steps overshoot
-STEPS = 6
-SETTLED_PX = 0.3
-FINE_PX = 0.15
-WORST_MATCH = 0.35  # of a patch's variance
+STEPS = 6  # on each level; a patch that has not settled by then is lost
+SETTLED_PX = 0.3  # a step this short ends the descent, since the next level refines it
+FINE_PX = 0.15  # the same on the finest level
+WORST_MATCH = 0.35  # of a patch's variance; with more mismatch it is another patch
 
 
 class Template(NamedTuple):

@@ -19,11 +19,11 @@ from .corners import find_corners
 from .projection import project
 
 FEWEST_PAIRS = 30  # DOBM's rule
-AGREEING_PX = 2.0
+AGREEING_PX = 2.0  # loose, since it only counts the inliers that are reported
 MOVER_VOTE = 0.12  # not 0, so that a background taken for a mover can win its place back
 SPREAD = 0.15  # of the frame's sides; corners closer together than this may all be on one mover
-AGREEING_SHARE = 0.5
-AGREEING_NOISE = 4.0  # squared grey levels
+AGREEING_SHARE = 0.5  # of the tiles; where corners are few, this many must match, or it is a cut
+AGREEING_NOISE = 4.0  # squared grey levels by which a blank tile may differ and still match
 CHANCE_SHARE = 0.15  # of the corners; unrelated pictures match under a third of this
 
 

@@ -19,15 +19,15 @@ from ..compiled.planes import load, look_ahead, new_planes, picture
 from ..frame.frame import Frame
 from .cells import CELL, COST, PLANE_X, PLANE_Y, RESIDUAL_X, RESIDUAL_Y, XX, XY, YY, cell_grid
 
-LEVELS = 4
+LEVELS = 4  # of the pyramid, which reaches shifts of about 30 pixels from the homography
 STRIP = 2  # rows of tiles that pass good matches down; fixed, so that threads do not change the result
 # A tile is quiet, and is not searched, if the homography leaves no more mismatch than these explain.
 QUIET_PX = 0.25
-QUIET_NOISES = 2.5
+QUIET_NOISES = 2.5  # times the typical mismatch
 LEAST_NOISE = 0.08  # squared grey levels: what rounding to whole ones leaves
 STAY_BIAS = 0.86  # another start must match this much better than the homography
-SAME_START_PX = 1.0
-DESCENT_STEPS = 3
+SAME_START_PX = 1.0  # starts this close descend to the same match
+DESCENT_STEPS = 3  # fewer than for corners, since a cell starts near its match
 
 
 class Matcher:

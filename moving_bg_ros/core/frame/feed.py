@@ -13,8 +13,8 @@ from .frame import Frame
 from .ignored import Ignored
 from .scaling import Scaling
 
-BLACK_BELOW, WHITE_ABOVE = 20, 250
-FAINTEST_DETAIL = 16  # grey levels
+BLACK_BELOW, WHITE_ABOVE = 20, 250  # grey levels; video's black is 16
+FAINTEST_DETAIL = 16  # grey levels; noise spans less
 
 
 class Feed:

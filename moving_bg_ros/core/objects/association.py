@@ -11,8 +11,10 @@ from ..compiled import inline, kernel
 from .blobs import Blobs
 from .boxes import Record, area, overlap
 
-LEAST_IOU = 0.1
-SENIORITY = 0.2  # added to a confirmed track's IoU
+LEAST_IOU = 0.1  # low, since outlines change from frame to frame
+SENIORITY = 0.2  # added to a confirmed track's IoU, so that a newcomer does not take its blob
+
+# For the papers' presets, whose blobs do not part neighbours.
 ALIKE_SPEEDS = 0.5  # velocities that differ by under this share of the speed move together
 ALIKE_PX = 0.3  # plus this much a frame
 
@@ -25,10 +27,11 @@ MERGING_S = 0.2  # or, if they move together and so may be one thing
 NOBODY = -1
 
 
-def associate(tracks: np.ndarray, blobs: Blobs, step_s: float) -> Integers:
+def associate(tracks: np.ndarray, blobs: Blobs, step_s: float, shares_blobs: bool) -> Integers:
     """Set each track's `blob` and `sharing`. Returns each blob's track, or NOBODY."""
     owners = _pair(tracks, blobs, step_s)
-    _share(tracks, blobs, step_s, owners)
+    if shares_blobs:
+        _share(tracks, blobs, step_s, owners)
     return owners
 
 
@@ -61,7 +64,7 @@ def _pair(tracks: np.ndarray, blobs: Blobs, step_s: float) -> Integers:
                 continue
             for b in range(len(blobs)):
                 iou = _iou(tracks[t], blobs[b], step_s)
-                rank = iou + SENIORITY * (tracks[t].id > 0)
+                rank = iou + SENIORITY * tracks[t].awake
                 if owners[b] == NOBODY and iou > LEAST_IOU:
                     best_of_blob[b] = max(best_of_blob[b], rank)
                     if rank > best_of_track[t]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from ...arrays import Floats
@@ -20,6 +22,7 @@ BLOB = np.dtype(
         ("own_x", float),  # how far it has moved over the ground since the previous frame; NaN if not measured
         ("own_y", float),
         ("support", float),  # up to 1 if it surely moves; below 0 if it seems not to
+        ("chance", float),  # that it is real
         ("first_run", np.int64),
         ("end_run", np.int64),
     ]
@@ -40,6 +43,7 @@ def _gather(runs: Runs, min_area: float, blobs: Blobs) -> int:
         if end == len(runs) or runs[end].region != runs[first].region:
             blob = blobs[count]
             blob.first_run, blob.end_run, blob.own_x, blob.own_y, blob.support = first, end, np.nan, np.nan, 1
+            blob.chance = 1
             blob.left, blob.top, blob.right, blob.bottom, blob.area = np.inf, runs[first].y, 0, runs[end - 1].y + 1, 0
             for run in runs[first:end]:
                 blob.left, blob.right = min(blob.left, run.left), max(blob.right, run.right)
@@ -67,4 +71,5 @@ def measure_blobs(blobs: Blobs, runs: Runs, belief: Floats, flow: Flow, gains: F
                 own_x += matched * (ground[0, r, c] - origins[SHIFT_X, r, c])
                 own_y += matched * (ground[1, r, c] - origins[SHIFT_Y, r, c])
         blob.own_x, blob.own_y = own_x / (weight + 0.01 * blob.area), own_y / (weight + 0.01 * blob.area)
-        blob.support = min((2 * believed / blob.area - 1) * SURE_LOGIT - doubtful_logit, 1.0)
+        logit = (2 * believed / blob.area - 1) * SURE_LOGIT - doubtful_logit
+        blob.support, blob.chance = min(logit, 1.0), 1 / (1 + math.exp(-logit))

@@ -18,7 +18,7 @@ from .association import NOBODY
 from .blobs import find_blobs, measure_blobs
 from .grouping import group_pixels
 from .runs import Runs, connected_runs, paint
-from .tracks import CONFIRM, Tracker, Tracks
+from .tracks import AS_PUBLISHED, JUDGED, Tracker, Tracks
 
 FEWEST_PIXELS = 6  # at the working size; fewer cannot be told from noise
 DOUBTFUL_LOGIT = 1.0  # the mean over a blob that is as often a phantom as not
@@ -42,8 +42,8 @@ class ObjectFinder:
         self._shape, self._allowed = shape, allowed
         self._least_logit = 1 - 2 * settings.sensitivity
         self._min_area = float(max(settings.min_area * shape[0] * shape[1], FEWEST_PIXELS))
-        self.tracker = Tracker(first_id, CONFIRM if settings.motion_check else 0.0)
-        self.frames_to_confirm = math.ceil(CONFIRM) + 1 if settings.motion_check else 1
+        rules = JUDGED if settings.motion_check else AS_PUBLISHED
+        self.tracker, self.frames_to_confirm = Tracker(first_id, rules), math.ceil(rules.confirm) + 1
 
     def in_verdict(self, verdict: Verdict, flow: Flow, frame_from_previous: Matrix, step_s: float) -> Objects:
         mask = self._where_allowed(mask_above(verdict.belief, 0.5 + self._least_logit / SURE_LOGIT / 2, *self._shape))

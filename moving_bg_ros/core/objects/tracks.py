@@ -1,11 +1,13 @@
 """Follows blobs from frame to frame, and decides which of them have earned a report.
 
 A track earns up to one credit in each frame in which it moves, and spends credit while it rests or is hidden.
+With none left it sleeps: it is not reported, but has its old id if it earns a report again.
 """
 
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,14 +16,24 @@ from ..camera.projection import project
 from ..compiled import inline, kernel
 from .association import NOBODY, associate
 from .blobs import Blobs
-from .boxes import BOX, Record, copy_box, move, push_inside
+from .boxes import BOX, Record, area, copy_box, move, push_inside
 
-CONFIRM = 2.0  # credits
-MOST_CREDIT = 5.0
+MOST_CREDIT = 5.0  # frames' worth
 PATIENCE_S = 1.5  # in which a track that rests or is hidden spends all of that
 PATIENCE_OF_MOVING = 2.0  # but at most this many times as long as it has moved
-VELOCITY_MEMORY_S = 0.1
-SCORE_MEMORY_S = 0.3
+VELOCITY_MEMORY_S = 0.1  # short, so that a planner hears of braking
+SCORE_MEMORY_S = 0.3  # long enough for one frame's phantom to score low
+
+
+class Rules(NamedTuple):
+    confirm: float  # the credit that a report needs
+    hidden_s: float  # for how long a track outlives its last sighting, if it was under way
+    standing_s: float  # and if it had stopped
+    shares_blobs: bool  # whether neighbours run into one blob
+
+
+JUDGED = Rules(confirm=2.0, hidden_s=4.0, standing_s=65.0, shares_blobs=False)  # a passing bus; a red light
+AS_PUBLISHED = Rules(confirm=0.0, hidden_s=0.0, standing_s=0.0, shares_blobs=True)
 
 TRACK = np.dtype(
     [
@@ -33,6 +45,8 @@ TRACK = np.dtype(
         ("age_s", float),  # since it was first seen
         ("moving_s", float),  # for how long it has been seen to move
         ("shared_s", float),  # and, since it last had a blob to itself, to share one
+        ("unseen_s", float),
+        ("awake", np.int64),
         ("id", np.int64),  # 0 until confirmed
         ("blob", np.int64),  # in this frame
         ("sharing", np.int64),
@@ -42,19 +56,19 @@ Tracks = np.ndarray
 
 
 class Tracker:
-    def __init__(self, first_id: int, confirm: float) -> None:
+    def __init__(self, first_id: int, rules: Rules) -> None:
         self.next_id = first_id
-        self._confirm = confirm
+        self._rules = rules
         self._tracks = np.empty(0, TRACK)
 
     def update(self, blobs: Blobs, frame_from_previous: Matrix, step_s: float) -> tuple[Tracks, Integers]:
-        """The tracks to report, and for each blob its track's id: 0 if unconfirmed, and NOBODY if it has none."""
+        """The tracks to report, and for each blob its track's id: 0 if it is not awake, and NOBODY if it has none."""
         _predict(self._tracks, frame_from_previous, step_s)
-        owners = associate(self._tracks, blobs, step_s)
+        owners = associate(self._tracks, blobs, step_s, self._rules.shares_blobs)
         tracks = np.zeros(len(self._tracks) + len(blobs), TRACK)
         count = _start(self._tracks, blobs, owners, tracks)
-        self.next_id = _update(tracks[:count], blobs, step_s, self._confirm, self.next_id)
-        alive, reported, ids = _outcome(tracks, owners)
+        self.next_id = _update(tracks[:count], blobs, step_s, self._rules, self.next_id)
+        alive, reported, ids = _outcome(tracks, owners, self._rules)
         self._tracks = tracks.compress(alive)
         return tracks.compress(reported), ids
 
@@ -83,24 +97,35 @@ def _start(old: Tracks, blobs: Blobs, owners: Integers, tracks: Tracks) -> int:
 
 
 @kernel
-def _update(tracks: Tracks, blobs: Blobs, step_s: float, confirm: float, next_id: int) -> int:
+def _update(tracks: Tracks, blobs: Blobs, step_s: float, rules: Rules, next_id: int) -> int:
     for track in tracks:
-        earned = -1.0
+        earned, chance, track.unseen_s = -1.0, 0.0, track.unseen_s + step_s
         if track.blob != NOBODY:
             blob, earned = blobs[track.blob], max(blobs[track.blob].support, -1.0)
+            chance, track.unseen_s = blob.chance, track.unseen_s * (earned <= 0)
             if track.sharing:
                 push_inside(track, blob)
             else:
                 _follow(track, blob, step_s)
             track.shared_s = (track.shared_s + step_s) * track.sharing
             track.moving_s += step_s * (earned > 0)
-        track.score += (max(earned, 0.0) - track.score) * (1 - math.exp(-step_s / SCORE_MEMORY_S))
-        if earned < 0 and track.id:
+        track.score += (chance - track.score) * (1 - math.exp(-step_s / SCORE_MEMORY_S))
+        if earned < 0 and track.awake:
             earned *= MOST_CREDIT * step_s / min(PATIENCE_S, PATIENCE_OF_MOVING * track.moving_s)
-        track.credit = min(track.credit + earned, MOST_CREDIT)
-        if not track.id and track.credit >= confirm:
+        track.credit = min(max(track.credit + earned, 0.0), MOST_CREDIT)
+        track.awake = track.credit > 0 and (track.awake or track.credit >= rules.confirm)
+        if track.awake and not track.id:
             track.id, next_id = next_id, next_id + 1
+        if track.blob == NOBODY and _has_stopped(track, rules):
+            track.velocity_x = track.velocity_y = 0.0
     return next_id
+
+
+@inline
+def _has_stopped(track: Record, rules: Rules) -> bool:
+    """Whether it would not get clear of its own box while hidden."""
+    reach_px = math.hypot(track.velocity_x, track.velocity_y) * rules.hidden_s
+    return rules.standing_s > 0 and reach_px < math.sqrt(area(track))
 
 
 @inline
@@ -116,11 +141,12 @@ def _follow(track: Record, blob: Record, step_s: float) -> None:
 
 
 @kernel
-def _outcome(tracks: Tracks, owners: Integers) -> tuple[np.ndarray, np.ndarray, Integers]:
+def _outcome(tracks: Tracks, owners: Integers, rules: Rules) -> tuple[np.ndarray, np.ndarray, Integers]:
     alive, reported, ids = np.empty(len(tracks), np.bool_), np.empty(len(tracks), np.bool_), owners.copy()
     for index, track in enumerate(tracks):
-        alive[index] = track.credit > 0
-        reported[index] = alive[index] and track.id > 0 and track.blob != NOBODY
+        kept_s = rules.standing_s if _has_stopped(track, rules) else rules.hidden_s
+        alive[index] = track.credit > 0 or (track.id > 0 and track.unseen_s < kept_s)
+        reported[index] = track.awake and track.blob != NOBODY
     for b, owner in enumerate(owners):
-        ids[b] = tracks[owner].id if owner != NOBODY and alive[owner] else NOBODY
+        ids[b] = tracks[owner].id * tracks[owner].awake if owner != NOBODY and alive[owner] else NOBODY
     return alive, reported, ids

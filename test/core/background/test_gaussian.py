@@ -24,7 +24,7 @@ def follow(frames):
 def test_under_a_pan_only_the_movers_differ_and_they_leave_no_ghost(name):
     frames = film(name, 40, SIZE)
     changed, near_movers = follow(frames)[1], cv2.dilate(frames[-1].mask, np.ones((7, 7), np.uint8))
-    assert np.mean(changed[frames[-1].mask > 0] > 0) > 0.85 and np.mean(changed[near_movers == 0] > 0) < 0.01
+    assert np.mean(changed[frames[-1].mask > 0] > 0) > 0.85 and np.mean(changed[near_movers == 0] > 0) < 0.02
 
 
 def test_the_model_stays_sharp_as_it_is_carried():

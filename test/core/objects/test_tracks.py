@@ -2,17 +2,17 @@ import numpy as np
 import pytest
 
 from moving_bg_ros.core.objects.blobs import BLOB
-from moving_bg_ros.core.objects.tracks import CONFIRM, Tracker
+from moving_bg_ros.core.objects.tracks import JUDGED, Tracker
 
 STILL_CAMERA = np.eye(3)
 
 
 def blob(left, top=10, width=20, height=10, own_x=2.0, support=1.0):
-    return left, top, left + width, top + height, width * height, own_x, 0.0, support, 0, 0
+    return left, top, left + width, top + height, width * height, own_x, 0.0, support, (1 + support) / 2, 0, 0
 
 
 def follow(frames, camera=STILL_CAMERA):
-    tracker = Tracker(1, CONFIRM)
+    tracker = Tracker(1, JUDGED)
     return [tracker.update(np.array(blobs, BLOB), camera, 1 / 30)[0] for blobs in frames]
 
 
@@ -23,10 +23,23 @@ def test_one_sighting_is_not_reported_nor_is_what_never_moves():
 
 def test_an_id_survives_a_short_occlusion_but_not_a_long_one():
     def ids(hidden):
-        reports = follow([[] if 30 <= number < 30 + hidden else [blob(2 * number)] for number in range(150)])
+        reports = follow([[] if 30 <= number < 30 + hidden else [blob(2 * number)] for number in range(200)])
         return {int(number) for tracks in reports for number in tracks["id"]}
 
-    assert ids(hidden=15) == {1} and ids(hidden=90) == {1, 2}
+    assert ids(hidden=90) == {1} and ids(hidden=150) == {1, 2}
+
+
+@pytest.mark.parametrize(("seconds", "later_id"), [(60, 1), (70, 2)])
+def test_what_stops_is_not_reported_but_has_its_id_when_it_goes_on(seconds, later_id):
+    arriving, leaving = ([[blob(start + 2 * number)] for number in range(20)] for start in (0, 40))
+    reports = follow([*arriving, *[[blob(40, own_x=0)]] * 15, *[[]] * (30 * seconds), *leaving])
+    assert not any(map(len, reports[35:-19])) and reports[-1]["id"].tolist() == [later_id]
+
+
+def test_a_car_that_passes_one_that_stands_keeps_its_own_id():
+    standing = [[blob(100, own_x=0)]] * 15 + [[]] * 60
+    reports = follow(standing + [[blob(2 * number, top=13)] for number in range(100)])
+    assert {int(number) for tracks in reports[75:] for number in tracks["id"]} == {2}
 
 
 @pytest.mark.parametrize("own_x", [2.0, np.nan])
