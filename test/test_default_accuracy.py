@@ -16,7 +16,7 @@ from measuring import SIZE
 from moving_bg_ros import Detector, State
 from moving_bg_ros.evaluation.metrics import Counts, box_counts, pixel_counts
 from training.simulator import filming
-from training.simulator.random_shoots import RIGS, random_shoot
+from training.simulator.random_shoots import RIGS, Brief, random_shoot
 
 BASELINE = Path(__file__).with_name("accuracy_baseline.json")
 ALLOWED_DROP = 0.05  # Other CPUs and library versions round differently.
@@ -41,7 +41,7 @@ def figures(*clips):
 
 def held_out(fps):
     for number, (rig, seed) in enumerate(itertools.product(RIGS, HELD_OUT)):
-        shoot = random_shoot(seed + 100 * number + fps, (256, 160), 12 / fps, rig)
+        shoot = random_shoot(seed + 100 * number + fps, (256, 160), 12 / fps, Brief(rig))
         shoot.sensor.quantiser = 0  # Encoders differ from one version to the next.
         frames = filming.film(shoot, 12, fps)
         yield frames, run(Detector(), frames)

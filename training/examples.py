@@ -18,7 +18,7 @@ from moving_bg_ros.core.judge.stage import Verdict
 from .apprentice import Apprentice
 from .simulator.chance import Chance
 from .simulator.filming import LabelledFrame, film
-from .simulator.random_shoots import random_shoot
+from .simulator.random_shoots import ANYTHING, HARD, random_shoot
 from .weights import load_weights
 
 WIDTH, HEIGHT = 320, 192
@@ -42,21 +42,22 @@ EXAMPLE = np.dtype(
 )
 
 
-def write_examples(seeds: range, weights_file: Path, path: Path) -> None:
+def write_examples(seeds: range, hard_share: float, weights_file: Path, path: Path) -> None:
     """Does nothing if an earlier run has written them."""
     if not path.exists():
         cv2.setNumThreads(1)
         weights, partial = load_weights(weights_file), path.with_suffix(".partial.npy")
-        np.save(partial, np.array([example for seed in seeds for example in examples(seed, weights)]))
+        np.save(partial, np.array([example for seed in seeds for example in examples(seed, hard_share, weights)]))
         partial.replace(path)
 
 
-def examples(seed: int, weights: Weights) -> Iterator[np.ndarray]:
+def examples(seed: int, hard_share: float, weights: Weights) -> Iterator[np.ndarray]:
     """From one clip, in the closed loop: what `weights` make of each frame shapes the next one's cues."""
     chance = Chance(f"clip {seed}")
     fps = chance.choice((10, 10, 15, 24, 25, 30, 30, 30))
     frames = chance.choice((10, 12, 14, 16, 20, 32))
-    shoot = random_shoot(seed, (WIDTH, HEIGHT), frames / fps)
+    brief = chance.choice(HARD) if hard_share and chance.happens(hard_share) else ANYTHING
+    shoot = random_shoot(seed, (WIDTH, HEIGHT), frames / fps, brief)
     clip = film(shoot, frames, fps)
     model = chance.weighted(gaussian=28, codebook=1, vibe=1, gmm=1)
     detector = Apprentice(weights, model=model, frozen_after_s=0)

@@ -22,6 +22,7 @@ from .optimiser import Optimiser
 from .weights import initial_weights, save_weights
 
 WARM_UP_STEPS = 60
+HARD_SHARE, HARD_FROM_ROUND = 0.55, 44  # The last rounds dwell on the scenes that are hardest.
 COOLING_SHARE = 0.6  # of the steps, over which the learning rate falls to nothing
 
 
@@ -48,7 +49,14 @@ def train(plan: Plan, folder: Path) -> Path:
 
     def examples_job(number: int) -> tuple:
         seeds = range(number * plan.clips, (number + 1) * plan.clips)
-        return write_examples, seeds, _weights_file(folder, max(number - 2, -1)), _examples_file(folder, number)
+        hard_share = HARD_SHARE * (number >= HARD_FROM_ROUND)
+        return (
+            write_examples,
+            seeds,
+            hard_share,
+            _weights_file(folder, max(number - 2, -1)),
+            _examples_file(folder, number),
+        )
 
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as filming:
         upcoming = filming.submit(*examples_job(done)) if done < plan.rounds else None

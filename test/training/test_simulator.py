@@ -5,7 +5,7 @@ from films import film
 from measuring import MATRIX, SIZE, true_shifts
 
 from training.simulator import filming
-from training.simulator.random_shoots import RIGS, random_shoot
+from training.simulator.random_shoots import HARD, RIGS, Brief, random_shoot
 
 
 def warped_back(earlier, shifts):
@@ -13,9 +13,9 @@ def warped_back(earlier, shifts):
     return cv2.remap(earlier, np.float32(x + shifts[0]), np.float32(y + shifts[1]), cv2.INTER_LINEAR, None, 1)
 
 
-@pytest.mark.parametrize("rig", RIGS)
-def test_a_seed_always_gives_the_same_clip_and_another_seed_another(rig):
-    one, again, other = (filming.film(random_shoot(seed, (96, 64), 0.2, rig), 3, 15)[-1] for seed in (1, 1, 2))
+@pytest.mark.parametrize("brief", [*map(Brief, RIGS), *HARD[1:]])
+def test_a_seed_always_gives_the_same_clip_and_another_seed_another(brief):
+    one, again, other = (filming.film(random_shoot(seed, (96, 64), 0.2, brief), 3, 15)[-1] for seed in (1, 1, 2))
     assert np.array_equal(one.image, again.image) and np.array_equal(one.fine_ids, again.fine_ids)
     assert not np.array_equal(one.image, other.image)
 

@@ -183,6 +183,14 @@ class Builder:
                 ),
             )
 
+    def foreground(self) -> None:
+        chance = self._chance
+        for _ in range(chance.randint(2, 6)):
+            x, y, *_ = chance.choice(self._poses) @ (
+                np.array([chance.within(0.6), 0, 1, 0]) * chance.scale(1, 5) + (0, 0, 0, 1)
+            )
+            self._scenery(chance.weighted(tree=3, pole=2, fence=0.5), x, y)
+
     def flyers(self, count: int) -> None:
         """Birds and the like, mostly in the upper part of the picture."""
         chance, (width, height), pose = self._chance, self._camera.size, self._poses[1]

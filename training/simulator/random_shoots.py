@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 from . import rigs, things
 from .camera import Camera, Size
@@ -20,25 +21,52 @@ _SUBJECTS: dict[str, dict[str, float]] = {
 }
 
 
-def random_shoot(seed: int, size: Size, seconds: float, rig: str = "") -> Shoot:
+class Brief(NamedTuple):
+    """What a shoot must have. All that is left empty is drawn at random."""
+
+    rig: str = ""
+    place: str = ""
+    subject: str = ""
+    subject_px: tuple[float, float] | None = None  # for a drone
+    weather: str = ""
+    foreground: bool = False  # close poles and trees, whose feet are out of view
+
+
+ANYTHING = Brief()
+# Scenes that are rare among random ones, and that the judge gets wrong without practice.
+HARD = (
+    Brief("drone", "country", "person", (14, 50), "harsh"),  # long shadows
+    Brief("drone", "country", "person", (14, 50), "harsh"),
+    Brief("drone", "street", "rider", (14, 50), "harsh"),
+    Brief("drone", "street", "vehicle", (12, 36), "night"),  # dark bodies behind bright lamps
+    Brief("drone", "street", "vehicle", (18, 50)),  # neighbours
+    Brief("robot"),
+    Brief("roaming", foreground=True),
+)
+
+
+def random_shoot(seed: int, size: Size, seconds: float, brief: Brief = ANYTHING) -> Shoot:
     chance = Chance(seed)
-    rig, busy = rig or chance.weighted(**RIGS), chance.choice((0.0, 0.5, 0.7, 0.8, 0.9, 0.9, 0.9))
+    rig, busy = brief.rig or chance.weighted(**RIGS), chance.choice((0.0, 0.5, 0.7, 0.8, 0.9, 0.9, 0.9))
+    busy = busy or 0.8 * bool(brief.subject)
     if rig == "roaming":
         camera = rigs.roaming(chance, size)
         builder = Builder(chance, camera, seconds, busy * chance.happens(0.4))
-        if chance.happens(0.6):
+        if chance.happens(0.2 if brief.foreground else 0.6):
             builder.room()
         else:
             builder.country({"person": 2, "oddity": 1, "animal": 1})
     elif rig in ("car", "robot"):
         camera, builder = _driving(chance, rig, size, seconds, busy)
     else:
-        camera, builder = _watching(chance, rig, size, seconds, busy)
+        camera, builder = _watching(chance, brief._replace(rig=rig), size, seconds, busy)
+    if brief.foreground:
+        builder.foreground()
     builder.flyers(chance.randint(1, 5) * chance.happens(0.25 * busy))
     camera.roll = chance.choice((math.pi, chance.angle())) if chance.happens(0.1) else chance.within(0.04)
     camera.barrel = chance.choice((0, 0, chance.uniform(0, 0.08), chance.uniform(0, 0.25)))
     camera.readout_s = chance.choice((0, 0.01, 0.025))
-    weather = chance.weighted(sunny=5.5, overcast=3.3, night=2.2 if rig == "drone" else 0.7)
+    weather = brief.weather or chance.weighted(sunny=5.5, overcast=3.3, night=2.2 if rig == "drone" else 0.7)
     return Shoot(builder.finished(), camera, seed, weather, Sensor.random(chance, weather == "night"))
 
 
@@ -70,20 +98,23 @@ def _driving(chance: Chance, rig: str, size: Size, seconds: float, busy: float) 
     return camera, builder
 
 
-def _watching(chance: Chance, rig: str, size: Size, seconds: float, busy: float) -> tuple[Camera, Builder]:
+def _watching(chance: Chance, brief: Brief, size: Size, seconds: float, busy: float) -> tuple[Camera, Builder]:
     """A camera that is set up round one subject."""
-    place = chance.weighted(street=1.5 if rig == "hand" else 5, country=4.5, water=1.4)
-    body, lanes = things.MAKERS[chance.weighted(**_SUBJECTS[place])](chance), chance.randint(1, 4)
+    place = brief.place or chance.weighted(street=1.5 if brief.rig == "hand" else 5, country=4.5, water=1.4)
+    body, lanes = things.MAKERS[brief.subject or chance.weighted(**_SUBJECTS[place])](chance), chance.randint(1, 4)
     y, heading = (-LANE_M / 2, 0.0) if place == "street" else (0.0, chance.angle())
     route = travelling(chance, body, 0, y, heading, seconds, place == "street")._replace(z=body.altitude)
     if body.cadence and chance.happens(0.12):  # It jumps.
         route = route._replace(bounce_m=body.size[2] * chance.uniform(0.1, 0.4))
-    camera = {"drone": rigs.drone, "hand": rigs.hand, "mast": rigs.mast}[rig](chance, size, body, route)
+    if brief.rig == "drone":
+        camera = rigs.drone(chance, size, body, route, brief.subject_px)
+    else:
+        camera = {"hand": rigs.hand, "mast": rigs.mast}[brief.rig](chance, size, body, route)
     builder = Builder(chance, camera, seconds, busy)
     if place == "street":
         builder.street(lanes, chance.scale(0.02, 0.2), (0, y))
     elif place == "country":
-        builder.country(_SUBJECTS[place])
+        builder.country({brief.subject: 1} if brief.subject else _SUBJECTS[place])
     else:
         builder.water()
     builder.world.add_body(body, route if busy else Route(0, y, 0.02, heading))

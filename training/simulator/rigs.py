@@ -17,9 +17,10 @@ def _offset(distance: float, bearing: float, elevation: float) -> np.ndarray:
     return distance * np.array([level * math.cos(bearing), level * math.sin(bearing), math.sin(elevation)])
 
 
-def drone(chance: Chance, size: Size, body: Body, subject: Route) -> Camera:
+def drone(chance: Chance, size: Size, body: Body, subject: Route, subject_px: tuple[float, float] | None) -> Camera:
     focal = size[0] * chance.uniform(0.55, 1.3)
-    distance = max(focal * max(body.size) / chance.choice((chance.scale(5, 150), chance.scale(9, 40))), 5)
+    length_px = chance.scale(*subject_px) if subject_px else chance.choice((chance.scale(5, 150), chance.scale(9, 40)))
+    distance = max(focal * max(body.size) / length_px, 5)
     elevation = chance.choice((chance.uniform(1.3, 1.56), chance.uniform(0.5, 1.3), chance.uniform(0.17, 0.6)))
     bearing = chance.choice((chance.angle(), subject.heading + math.pi + chance.within(0.3)))
     follows = chance.uniform(0.7, 1.1) * chance.happens(0.45)

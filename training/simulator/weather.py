@@ -1,4 +1,4 @@
-"""The light that a world is filmed in: sunny, cloudy, overcast or night."""
+"""The light that a world is filmed in: sunny, harsh (darker and sharper shadows), cloudy, overcast or night."""
 
 from __future__ import annotations
 
@@ -25,13 +25,15 @@ class Weather:
     """Shadows and lamps cover `radius_m` round `middle`."""
 
     def __init__(self, chance: Chance, kind: str, middle: np.ndarray, radius_m: float) -> None:
-        cloudy, kind = kind == "cloudy", kind.replace("cloudy", "sunny")  # Clouds' shadows need the sun.
+        cloudy, harsh = kind == "cloudy", kind == "harsh"
+        kind, radius_m = "sunny" if cloudy or harsh else kind, 0.65 * radius_m if harsh else radius_m
         height, bearing = (chance.scale(0.22, 1.3) if kind == "sunny" else chance.uniform(0.8, 1.5)), chance.angle()
         sun = math.cos(height) * math.cos(bearing), math.cos(height) * math.sin(bearing), math.sin(height)
         direct = {"sunny": chance.uniform(0.6, 1) / sun[2] ** 0.6, "overcast": chance.uniform(0.1, 0.5), "night": 0.02}[
             kind
         ]
         ambient = {"sunny": chance.scale(0.06, 0.4), "overcast": 0.6, "night": chance.scale(0.015, 0.15)}[kind]
+        ambient *= 0.6 if harsh else 1
         sky = chance.uniform(0.05, 0.25) if kind == "night" else chance.uniform(0.7, 1.3)
         eye = middle + SUN_DISTANCE * radius_m * np.array(sun)
         u, v = np.meshgrid(*[np.linspace(-1, 1, SHADOW_SIDE, dtype=np.float32) / np.float32(SUN_DISTANCE)] * 2)

@@ -60,16 +60,17 @@ def measure_blobs(blobs: Blobs, runs: Runs, belief: Floats, flow: Flow, gains: F
     """A blob whose mean logit is `doubtful_logit` has no support, and one with a unit more has all."""
     origins, ground = flow.origins, flow.ground
     for blob in blobs:
-        believed = weight = own_x = own_y = 0.0
+        believed = squared = weight = own_x = own_y = 0.0
         for run in runs[blob.first_run : blob.end_run]:
             y, r = np.uint64(MARGIN + run.y), np.uint64(MARGIN + run.y // CELL)
             for column in range(run.left, run.right):
                 x, c = np.uint64(MARGIN + column), np.uint64(MARGIN + column // CELL)
-                believed += belief[0, y, x]
+                logit = max((2 * belief[0, y, x] - 1) * SURE_LOGIT, 0)
+                believed, squared = believed + logit, squared + logit * logit
                 matched = max(gains[OWN_GAIN, r, c], 0)  # Cells on the outline mix two motions, and match poorly.
                 weight += matched
                 own_x += matched * (ground[0, r, c] - origins[SHIFT_X, r, c])
                 own_y += matched * (ground[1, r, c] - origins[SHIFT_Y, r, c])
         blob.own_x, blob.own_y = own_x / (weight + 0.01 * blob.area), own_y / (weight + 0.01 * blob.area)
-        logit = (2 * believed / blob.area - 1) * SURE_LOGIT - doubtful_logit
+        logit = squared / (believed + 1) - doubtful_logit
         blob.support, blob.chance = min(logit, 1.0), 1 / (1 + math.exp(-logit))

@@ -21,7 +21,8 @@ from .runs import Runs, connected_runs, paint
 from .tracks import AS_PUBLISHED, JUDGED, Tracker, Tracks
 
 FEWEST_PIXELS = 6  # at the working size; fewer cannot be told from noise
-DOUBTFUL_LOGIT = 1.0  # the mean over a blob that is as often a phantom as not
+OUTLINE_LOGIT = 0.0
+DOUBTFUL_LOGIT = 1.4  # the mean over a blob that is as often a phantom as not
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,10 @@ class ObjectFinder:
         self.tracker, self.frames_to_confirm = Tracker(first_id, rules), math.ceil(rules.confirm) + 1
 
     def in_verdict(self, verdict: Verdict, flow: Flow, frame_from_previous: Matrix, step_s: float) -> Objects:
-        mask = self._where_allowed(mask_above(verdict.belief, 0.5 + self._least_logit / SURE_LOGIT / 2, *self._shape))
-        runs = group_pixels(mask, verdict.cells)
+        mask = self._where_allowed(
+            mask_above(verdict.belief, 0.5 + (OUTLINE_LOGIT + self._least_logit) / SURE_LOGIT / 2, *self._shape)
+        )
+        runs = group_pixels(mask, verdict.belief, verdict.cells)
         blobs = find_blobs(runs, self._min_area)
         measure_blobs(blobs, runs, verdict.belief, flow, verdict.gains, DOUBTFUL_LOGIT + 1.5 * self._least_logit)
         tracks, ids = self.tracker.update(blobs, frame_from_previous, step_s)

@@ -1,4 +1,8 @@
-"""Groups the judge's pixels into objects: those that expect the same box belong together."""
+"""Groups the judge's pixels into objects.
+
+Neighbouring cells that expect the same box form a piece. Pieces then join if they expect one box between them, or if
+they meet along a broad seam with no break in it.
+"""
 
 from __future__ import annotations
 
@@ -8,75 +12,75 @@ import numpy as np
 
 from ...arrays import Floats, Integers, Mask
 from ..compiled import inline, kernel
+from ..compiled.patch import MARGIN
 from ..flow.cells import CELL
 from ..judge.layers import BOX as EXPECTED_BOX
 from .boxes import BOX, Record, area, copy_box, overlap
 from .runs import RUN, Runs, root_of
 
-SAME_IOU = 0.3  # Cells whose boxes overlap this much form a group.
-# A group is part of another if the share of its box inside that one's, plus the mean IoU of the cells that face each
-# other along their seam, exceeds this.
-JOIN_ABOVE = 0.6
-SEAMW = 1.0
+SAME_IOU = 0.5  # between a cell's box and its piece's
+JOIN_ABOVE = 0.4
+WS = 4.0
+WI = 0.5
+WU = 0.0
+PW = 1.0
 
-_VOTE = np.dtype([*BOX, ("weight", float), ("row", np.int64), ("column", np.int64), ("group", np.int64)])
+# A cell, or a piece. Boxes are in cells.
+_PART = np.dtype([*BOX, ("pixels", float), ("centred", float), ("row", int), ("column", int), ("piece", int)])
+_NOBODY = -1
 
 
-def group_pixels(mask: Mask, cells: Floats) -> Runs:
+def group_pixels(mask: Mask, belief: Floats, verdicts: Floats) -> Runs:
     """The mask's runs, cut where objects meet, and sorted by object."""
-    votes = np.empty(cells.shape[0] * cells.shape[1], _VOTE)
-    votes = votes[: _collect(mask, cells, votes)]
-    votes = votes.take(np.argsort(-votes["weight"], kind="stable"))
-    groups, by_cell = np.zeros(len(votes), _VOTE), np.full((cells.shape[0] + 1, cells.shape[1] + 1), -1)
-    _merge(votes, groups[: _cluster(votes, groups, by_cell)], by_cell)
-    runs = np.empty(len(votes) * CELL * CELL // 2, RUN)
-    runs = runs[: _cut_runs(mask, by_cell, runs)]
+    rows, columns, _ = verdicts.shape
+    cells, numbers = np.empty(rows * columns, _PART), np.full((rows + 1, columns + 1), _NOBODY)
+    cells = cells[: _collect(mask, verdicts, cells, numbers)]
+    pieces = np.zeros(len(cells), _PART)
+    pieces = pieces[: _grow_pieces(cells, np.argsort(-cells["centred"], kind="stable"), numbers, pieces)]
+    _join_pieces(cells, pieces, np.argsort(pieces["pixels"], kind="stable"), belief, numbers)
+    runs = np.empty(len(cells) * CELL * CELL // 2, RUN)
+    runs = runs[: _cut_runs(mask, numbers, runs)]
     return runs.take(np.argsort(runs["region"], kind="stable"))
 
 
 @kernel
-def _collect(mask: Mask, cells: Floats, votes: np.ndarray) -> int:
-    """A vote for each cell with a set pixel. It weighs most if the cell is full, and in the middle of its box."""
-    count, sums = 0, np.empty(cells.shape[1] * CELL, np.uint8)
-    for row in range(len(cells)):
+def _collect(mask: Mask, verdicts: Floats, cells: np.ndarray, numbers: Integers) -> int:
+    """Lists the cells that have a set pixel, and notes each one's number."""
+    count, sums = 0, np.empty(verdicts.shape[1] * CELL, np.uint8)
+    for row in range(len(verdicts)):
         for index in range(len(sums)):
             sums[index] = 0
         for line in mask[row * CELL : (row + 1) * CELL]:
             for index in range(len(line)):
                 sums[index] += line[index] & 1
-        for column in range(cells.shape[1]):
+        for column in range(verdicts.shape[1]):
             pixels = sums[column * CELL] + sums[column * CELL + 1] + sums[column * CELL + 2] + sums[column * CELL + 3]
             if pixels:
-                vote, x, y = votes[count], column + 0.5, row + 0.5
-                left, top = math.sinh(cells[row, column, EXPECTED_BOX]), math.sinh(cells[row, column, EXPECTED_BOX + 1])
-                right = max(math.sinh(cells[row, column, EXPECTED_BOX + 2]), 1 / CELL - left)
-                bottom = max(math.sinh(cells[row, column, EXPECTED_BOX + 3]), 1 / CELL - top)
-                # Half a cell more all round, since the boxes of specks would hardly overlap.
-                vote.left, vote.top, vote.right, vote.bottom = (
-                    x - left - 0.5,
-                    y - top - 0.5,
-                    x + right + 0.5,
-                    y + bottom + 0.5,
-                )
-                centred = max(min(left, right) + 0.5, 0.1) * max(min(top, bottom) + 0.5, 0.1) / area(vote)
-                vote.weight, vote.row, vote.column = pixels * centred, row, column
-                count += 1
+                left, top = _reach(verdicts, row, column, 0), _reach(verdicts, row, column, 1)
+                right, bottom = _reach(verdicts, row, column, 2), _reach(verdicts, row, column, 3)
+                cell, x, y = cells[count], column + 0.5, row + 0.5
+                cell.left, cell.top, cell.right, cell.bottom = x - left, y - top, x + right, y + bottom
+                cell.centred = pixels * min(left, right) * min(top, bottom) / area(cell)
+                cell.pixels, cell.row, cell.column, cell.piece = pixels, row, column, _NOBODY
+                numbers[row, column], count = count, count + 1
     return count
 
 
 @inline
-def _absorb(group: Record, other: Record) -> None:
-    """Make the group's box the weighted mean of both."""
-    group.weight += other.weight
-    share = other.weight / group.weight
-    group.left, group.right = (
-        group.left + share * (other.left - group.left),
-        group.right + share * (other.right - group.right),
-    )
-    group.top, group.bottom = (
-        group.top + share * (other.top - group.top),
-        group.bottom + share * (other.bottom - group.bottom),
-    )
+def _reach(verdicts: Floats, row: int, column: int, side: int) -> float:
+    """To a side of the cell's box, plus half a cell, since the boxes of specks would hardly overlap."""
+    return max(math.sinh(min(verdicts[row, column, EXPECTED_BOX + side], 9)), 0.0) + 0.5
+
+
+@inline
+def _absorb(whole: Record, part: Record) -> None:
+    """Its box becomes the mean of both."""
+    whole.pixels += part.pixels
+    share = part.pixels / whole.pixels
+    whole.left += share * (part.left - whole.left)
+    whole.top += share * (part.top - whole.top)
+    whole.right += share * (part.right - whole.right)
+    whole.bottom += share * (part.bottom - whole.bottom)
 
 
 @inline
@@ -86,64 +90,77 @@ def _iou(one: Record, other: Record) -> float:
 
 
 @kernel
-def _cluster(votes: np.ndarray, groups: np.ndarray, voters: Integers) -> int:
-    """`votes` are sorted, the weightiest first. `voters` gets each cell's vote, and the groups are counted."""
-    count = 0
-    for number, vote in enumerate(votes):
-        best, vote.group, voters[vote.row, vote.column] = SAME_IOU, count, number
-        for index in range(count):
-            if _iou(vote, groups[index]) > best:
-                best, vote.group = _iou(vote, groups[index]), index
-        if vote.group == count:
-            copy_box(groups[count], vote)
-            count += 1
-        _absorb(groups[vote.group], vote)
+def _grow_pieces(cells: np.ndarray, order: Integers, numbers: Integers, pieces: np.ndarray) -> int:
+    """Floods outward from the cells in `order`."""
+    count, queue = 0, np.empty(len(cells), np.int64)
+    for seed in order:
+        if cells[seed].piece != _NOBODY:
+            continue
+        piece, queue[0], cells[seed].piece, done, queued = pieces[count], seed, count, 0, 1
+        copy_box(piece, cells[seed])
+        while done < queued:
+            cell, done = cells[queue[done]], done + 1
+            _absorb(piece, cell)
+            for down, right in (0, 1), (1, 0), (0, -1), (-1, 0):
+                number = numbers[cell.row + down, cell.column + right]  # -1 wraps to the spare row or column.
+                if number != _NOBODY and cells[number].piece == _NOBODY and _iou(cells[number], piece) > SAME_IOU:
+                    cells[number].piece, queue[queued], queued = count, number, queued + 1
+        count += 1
     return count
 
 
+@inline
+def _contact(belief: Floats, cell: Record, down: int, right: int) -> float:
+    """How many sure pixels meet across a cell's lower or right edge."""
+    total = 0.0
+    for step in range(CELL):
+        y = MARGIN + cell.row * CELL + (CELL - 1 if down else step)
+        x = MARGIN + cell.column * CELL + (CELL - 1 if right else step)
+        total += min(max(WS * 2 * (min(belief[0, y, x], belief[0, y + down, x + right]) - 0.5), 0.0), 1.0)
+    return total
+
+
 @kernel
-def _merge(votes: np.ndarray, groups: np.ndarray, voters: Integers) -> None:
-    """Each group, the least sure first, joins the weightier one that it fits best. Cells then hold their object."""
-    count = len(groups)
-    seams, owners = np.zeros((count, count, 2), np.float32), np.empty(count, np.int64)  # agreement, and length
-    for vote in votes:
-        for neighbour in voters[vote.row + 1, vote.column], voters[vote.row, vote.column + 1]:
-            if neighbour >= 0:
-                other = votes[neighbour]
-                for one, another in (vote.group, other.group), (other.group, vote.group):
-                    seams[one, another, 0] += _iou(vote, other)
-                    seams[one, another, 1] += 1
+def _join_pieces(cells: np.ndarray, pieces: np.ndarray, order: Integers, belief: Floats, numbers: Integers) -> None:
+    """Each piece, in `order`, joins the one that it fits best. `numbers` then holds each cell's object."""
+    count = len(pieces)
+    seams, owners = np.zeros((count, count), np.float32), np.empty(count, np.int64)
+    for cell in cells:
+        for down, right in (0, 1), (1, 0):
+            number = numbers[cell.row + down, cell.column + right]
+            if number != _NOBODY and cells[number].piece != cell.piece:
+                seam = _contact(belief, cell, down, right) * _iou(cell, cells[number]) ** PW
+                seams[cell.piece, cells[number].piece] += seam
+                seams[cells[number].piece, cell.piece] += seam
     for index in range(count):
         owners[index] = index
-    for index in range(count - 1, -1, -1):
-        part, best = groups[index], JOIN_ABOVE
-        for other, whole in enumerate(groups):
-            if owners[other] == other and whole.weight > part.weight:
-                fit = SEAMW * seams[index, other, 0] / (seams[index, other, 1] + 1) + overlap(
-                    part, whole, 0.0, 0.0
-                ) / area(part)
+    for index in order:
+        part, best = pieces[index], JOIN_ABOVE
+        for other, whole in enumerate(pieces):
+            if owners[other] == other and other != index:
+                fit = seams[index, other] / math.sqrt(min(part.pixels, whole.pixels)) + WU * _iou(part, whole)
+                fit += WI * overlap(part, whole, 0.0, 0.0) / area(part) * (whole.pixels > part.pixels)
                 if fit > best:
                     best, owners[index] = fit, other
         if owners[index] != index:
-            _absorb(groups[owners[index]], part)
+            _absorb(pieces[owners[index]], part)
             for other in range(count):
-                for term in range(2):
-                    seams[owners[index], other, term] += seams[index, other, term]
-                    seams[other, owners[index], term] += seams[other, index, term]
-    for vote in votes:
-        voters[vote.row, vote.column] = root_of(owners, vote.group)
+                seams[owners[index], other] += seams[index, other]
+                seams[other, owners[index]] += seams[other, index]
+    for cell in cells:
+        numbers[cell.row, cell.column] = root_of(owners, cell.piece)
 
 
 @kernel
-def _cut_runs(mask: Mask, groups: Integers, runs: Runs) -> int:
+def _cut_runs(mask: Mask, objects: Integers, runs: Runs) -> int:
     count = 0
     for y in range(len(mask)):
-        for column, group in enumerate(groups[y // CELL]):
-            for x in range(column * CELL, min((column + 1) * CELL, mask.shape[1]) if group >= 0 else 0):
+        for column, number in enumerate(objects[y // CELL]):
+            for x in range(column * CELL, min((column + 1) * CELL, mask.shape[1]) if number != _NOBODY else 0):
                 if mask[y, x]:
                     last = runs[max(count - 1, 0)]
-                    if not (count and last.y == y and last.right == x and last.region == group):
-                        runs[count].y, runs[count].left, runs[count].region = y, x, group
+                    if not (count and last.y == y and last.right == x and last.region == number):
+                        runs[count].y, runs[count].left, runs[count].region = y, x, number
                         count += 1
                     runs[count - 1].right = x + 1
     return count

@@ -1,5 +1,6 @@
 import numpy as np
 
+from moving_bg_ros.core.compiled.planes import new_planes, picture
 from moving_bg_ros.core.judge.layers import BOX
 from moving_bg_ros.core.objects.blobs import find_blobs
 from moving_bg_ros.core.objects.grouping import group_pixels
@@ -16,7 +17,9 @@ def grouped(*objects, gap=np.s_[:0]):
             np.dstack([x - left / 4, y - top / 4, right / 4 - x, bottom / 4 - y])
         )[own]
     mask[gap] = 0
-    return sorted(find_blobs(group_pixels(mask, cells), 6.0)[["left", "top", "right", "bottom"]].tolist())
+    belief = new_planes(1, *mask.shape)
+    picture(belief, *mask.shape)[0] = mask / 255
+    return sorted(find_blobs(group_pixels(mask, belief, cells), 6.0)[["left", "top", "right", "bottom"]].tolist())
 
 
 def test_neighbours_that_touch_are_parted():
