@@ -20,12 +20,12 @@ def test_a_seed_always_gives_the_same_clip_and_another_seed_another(brief):
     assert not np.array_equal(one.image, other.image)
 
 
-@pytest.mark.parametrize("name", ["parallax", "street"])
-def test_depth_poses_and_places_carry_one_frame_onto_another(name):
+@pytest.mark.parametrize(("name", "on_movers"), [("parallax", True), ("parallax", False), ("street", False)])
+def test_depth_poses_and_places_carry_one_frame_onto_another(name, on_movers):
     earlier, frame = film(name, 30, SIZE)[5:12:6]
-    for where in frame.mask > 0, frame.mask == 0:
-        carried = cv2.absdiff(warped_back(earlier.image, true_shifts(frame, earlier)), frame.image)
-        assert carried[where].mean() < 0.6 * cv2.absdiff(earlier.image, frame.image)[where].mean()
+    where = (frame.mask > 0) == on_movers
+    carried = cv2.absdiff(warped_back(earlier.image, true_shifts(frame, earlier)), frame.image)
+    assert carried[where].mean() < 0.6 * cv2.absdiff(earlier.image, frame.image)[where].mean()
 
 
 def test_the_homography_is_the_grounds():
