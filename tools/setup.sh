@@ -62,21 +62,25 @@ python_3_10() {
   PYENV_VERSION=$(pyenv latest 3.10 2>/dev/null) python3.10 -c "import sys; print(sys.executable)" 2>/dev/null || echo 3.10
 }
 
-generate_vision_msgs() {
-  echo "Generating vision_msgs (half a minute)"
-  command -v c++ >/dev/null || fail "vision_msgs needs a compiler: sudo apt install build-essential python3-dev"
+# generate_messages PACKAGE MESSAGE FOLDER: from the .msg files in FOLDER, unless MESSAGE can be imported already.
+generate_messages() {
+  local package=$1 work=$scratch/$1
+  "$venv/bin/python" -c "from $package.msg import $2" 2>/dev/null && return
+  echo "Generating $package (up to half a minute)"
+  command -v c++ >/dev/null || fail "$package needs a compiler: sudo apt install build-essential python3-dev"
   install "cmake<4" ninja
-  cp -r tools/vision_msgs "$scratch/src"
-  cp -r moving_bg_ros/io/vision_msgs "$scratch/src/msg"
-  mv "$scratch/src/manifest.xml" "$scratch/src/package.xml"
+  mkdir "$work"
+  cp tools/messages/CMakeLists.txt "$work"
+  cp -r "$3" "$work/msg"
+  sed "s/PACKAGE/$package/" tools/messages/manifest.xml >"$work/package.xml"
   export PATH="$venv/bin:$PATH" AMENT_PREFIX_PATH="$venv${AMENT_PREFIX_PATH:+:$AMENT_PREFIX_PATH}"
   {
-    cmake -S "$scratch/src" -B "$scratch/build" -G Ninja -DBUILD_TESTING=OFF \
+    cmake -S "$work" -B "$work/build" -G Ninja -DPACKAGE="$package" -DBUILD_TESTING=OFF \
       -DCMAKE_INSTALL_PREFIX="$venv" -DCMAKE_PREFIX_PATH="${AMENT_PREFIX_PATH//:/;}" \
       -DPython3_EXECUTABLE="$venv/bin/python" -DPYTHON_EXECUTABLE="$venv/bin/python" \
       -DPYTHON_INSTALL_DIR="$(cd "$venv" && echo lib/python*/site-packages)" &&
-      cmake --build "$scratch/build" --target install
-  } >"$scratch/log" 2>&1 || fail "vision_msgs did not build (is python3-dev installed?)"$'\n'"$(tail -n 40 "$scratch/log")"
+      cmake --build "$work/build" --target install
+  } >"$scratch/log" 2>&1 || fail "$package did not build (is python3-dev installed?)"$'\n'"$(tail -n 40 "$scratch/log")"
 }
 
 echo "Setting up $1"
@@ -95,5 +99,6 @@ else
   on_ros_wheels ">=3.10,<3.14" -r requirements/lint.txt
 fi
 (flock 9 && install --no-deps --editable .) 9<setup.py # Two set-ups at once would both write the egg-info.
-"$venv/bin/python" -c "import vision_msgs.msg" 2>/dev/null || generate_vision_msgs
+generate_messages vision_msgs Detection3DArray moving_bg_ros/io/vision_msgs
+generate_messages tf2_msgs TFMessage tools/messages/tf2_msgs
 touch "$venv/.ready"

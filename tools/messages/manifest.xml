@@ -1,8 +1,8 @@
 <?xml version="1.0"?>
 <package format="3">
-  <name>vision_msgs</name>
-  <version>4.1.0</version>
-  <description>Detection2DArray and the messages in it.</description>
+  <name>PACKAGE</name>
+  <version>0.0.0</version>
+  <description>The messages of this package that moving_bg_ros uses.</description>
   <maintainer email="maintainers@example.com">moving_bg_ros maintainers</maintainer>
   <license>Apache-2.0</license>
   <buildtool_depend>ament_cmake</buildtool_depend>

@@ -1,7 +1,7 @@
-# Generates the part of vision_msgs that the node publishes, for machines that lack that package.
-# tools/setup.sh copies this folder, with manifest.xml as its package.xml, so that colcon never finds it here.
+# Generates the part of a message package, PACKAGE, that the node uses, for machines that lack that package.
+# tools/setup.sh copies this file, with manifest.xml as its package.xml, so that colcon never finds it here.
 cmake_minimum_required(VERSION 3.16)
-project(vision_msgs)
+project(${PACKAGE})
 
 find_package(ament_cmake REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
@@ -16,5 +16,5 @@ foreach(target IN LISTS imported)
 endforeach()
 
 file(GLOB messages RELATIVE ${PROJECT_SOURCE_DIR} msg/*.msg)
-rosidl_generate_interfaces(vision_msgs ${messages} DEPENDENCIES geometry_msgs std_msgs)
+rosidl_generate_interfaces(${PACKAGE} ${messages} DEPENDENCIES geometry_msgs std_msgs)
 ament_package()
