@@ -86,3 +86,9 @@
 
     # Configure and activate at once; false leaves that to a lifecycle manager.
     # autostart: true
+
+    # A tf frame with z up, such as `odom`. Naming one gives objects in metres.
+    # world_frame: ""
+
+    # The ground is level, through this frame's origin; by default `world_frame`.
+    # ground_frame: ""

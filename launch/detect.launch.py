@@ -131,6 +131,9 @@ def play_when_listening(context, node, replay, given, ending):
 
 def rviz(context, node, ending):
     config = Path(get_package_share_directory("moving_bg_ros"), "config", "moving_bg.rviz")
-    remappings = [(f"/{NODE_NAME}/{name}", f"{node.node_name}/{name}") for name in ("overlay", "mask", "background")]
-    options = {"arguments": ["-d", str(config)], "remappings": remappings, "on_exit": ending.rviz_ended}
+    shown = ("overlay", "mask", "background", "objects/markers", "obstacles")
+    remappings = [(f"/{NODE_NAME}/{name}", f"{node.node_name}/{name}") for name in shown]
+    world_frame = context.launch_configurations.get("world_frame")
+    arguments = ["-d", str(config), *(["-f", world_frame] if world_frame else [])]
+    options = {"arguments": arguments, "remappings": remappings, "on_exit": ending.rviz_ended}
     return [Node(package="rviz2", executable="rviz2", **options)]

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import cv2
+from numpy.typing import ArrayLike
 
 from .arrays import Image
 from .calibration import Calibration
@@ -15,6 +16,7 @@ from .core.background.gaussian import Gaussian
 from .core.background.gmm import Gmm
 from .core.background.model import BackgroundModel
 from .core.background.vibe import Vibe
+from .core.camera.pose import Pose, checked_pose
 from .core.camera.registration import Registration
 from .core.clock import Clock, Tick
 from .core.compiled import Workers
@@ -22,9 +24,10 @@ from .core.frame.feed import Feed
 from .core.frame.ignored import read_ignore_mask
 from .core.judge.network import shipped_weights
 from .core.judge.stage import Judge
+from .core.objects.locator import Locator
 from .core.pipeline import JudgedPipeline, LostError, Pipeline
 from .core.rehearsal import rehearsal
-from .core.reporting import Report
+from .core.reporting import Report, detections_of
 from .core.stopwatch import Stopwatch
 from .limits import checked_frame
 from .results import Result, State
@@ -56,15 +59,20 @@ class Detector:
         self._clock = Clock()
         self._feed: Feed | None = None
         self._pipeline: Pipeline | None = None
+        self._locator: Locator | None = None  # from the first pose on
         self._report = Report(State.WARMING_UP)
         self._next_id, self._frames_since_start, self._repeated_s = 1, 0, 0.0
 
-    def process(self, frame: Image, stamp: float | None = None) -> Result:
+    def process(
+        self, frame: Image, stamp: float | None = None, pose: ArrayLike | None = None, ground_z: float = 0.0
+    ) -> Result:
         """Look at the next frame: uint8, BGR or grey. `stamp` is in seconds.
 
-        Raises FrameError for a frame that cannot be used, and then goes on as if it had never come.
+        `pose` is 4x4, from the optical frame to a world whose z is up, and in which the ground is level at `ground_z`.
+        Raises FrameError for a frame or a pose that cannot be used, and then goes on as if neither had come.
         """
         watch = Stopwatch()
+        given = None if pose is None else checked_pose(pose, ground_z)
         image, tick = checked_frame(frame), self._clock.tick(stamp)
         if self._feed is None or self._feed.input_shape != image.shape:
             tick = replace(tick, broken_by="the frame's size or channels changed") if self._feed else tick
@@ -72,7 +80,7 @@ class Detector:
         fresh = self._feed.take(image, even_if_repeated=bool(tick.broken_by) or not self.settings.frozen_after_s)
         watch.lap("shrink")
         self._frames_since_start += 1
-        self._report = self._detect(self._feed, tick, watch) if fresh else self._repeat(tick)
+        self._report = self._detect(self._feed, tick, given, watch) if fresh else self._repeat(tick)
         result = self._report.as_result(self._feed)
         watch.lap("result")
         self.stage_seconds = watch.seconds
@@ -93,7 +101,7 @@ class Detector:
             understudy.process(frame)
             understudy.background()
 
-    def _detect(self, feed: Feed, tick: Tick, watch: Stopwatch) -> Report:
+    def _detect(self, feed: Feed, tick: Tick, pose: Pose | None, watch: Stopwatch) -> Report:
         step_s, self._repeated_s = tick.step_s + self._repeated_s, 0.0
         if feed.is_blank():
             self._pipeline = None
@@ -107,10 +115,17 @@ class Detector:
             self._restart(feed)
             return Report(State.LOST, str(error))
         self._next_id = self._pipeline.finder.tracker.next_id
+        ground, pose_reason = None, ""
+        if pose or self._locator:
+            self._locator = self._locator or Locator()
+            ground, pose_reason = self._locator.view(pose, self.calibration, sighting.camera, feed, step_s)
         if not self._pipeline.could_report and self._frames_since_start <= LONGEST_WARM_UP:
-            return Report(State.WARMING_UP, "starting", sighting)
+            return Report(State.WARMING_UP, "starting", sighting, pose_reason=pose_reason)
+        detections = detections_of(sighting.objects.tracks, feed.scaling, tick.measured)
+        if self._locator and ground:
+            detections = self._locator.place(ground, detections, tick.measured)
         state = State.DEGRADED if sighting.camera.doubt else State.OK
-        return Report(state, sighting.camera.doubt, sighting, tick.measured)
+        return Report(state, sighting.camera.doubt, sighting, detections, ground, pose_reason)
 
     def _repeat(self, tick: Tick) -> Report:
         self._repeated_s += tick.step_s
@@ -129,6 +144,8 @@ class Detector:
         else:
             self._pipeline = Pipeline(*parts)
         self._frames_since_start = 1
+        if self._locator:
+            self._locator.restart()
 
     def _new_judge(self, height: int, width: int) -> Judge:
         return Judge(height, width, shipped_weights(), self._workers)

@@ -6,7 +6,16 @@ import math
 from dataclasses import dataclass
 from enum import Enum
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from .arrays import Mask, Matrix
+from .given_boxes import SAME_IOU, Belief, checked_boxes
+from .ground import GroundView
+from .overlaps import pair_boxes
+
+Vector = tuple[float, ...]  # x, y, z
+UNKNOWN: Vector = (math.nan,) * 3  # One object, so that detections which hold it compare equal.
 
 
 class State(str, Enum):
@@ -28,12 +37,27 @@ class State(str, Enum):
 
 @dataclass(frozen=True)
 class Detection:
-    """One moving object, in input pixels."""
+    """One moving object: in input pixels and, given a pose, in the world's metres."""
 
     xywh: tuple[int, int, int, int]  # left, top, width, height
     id: int  # the same for as long as the object is tracked
     score: float  # 0 to 1
     velocity: tuple[float, float]  # pixels a second against the background; NaN without usable stamps
+    age_s: float = 0.0  # since it was first seen
+    position: Vector = UNKNOWN  # the middle of its footprint
+    world_velocity: Vector = UNKNOWN  # m/s
+    size: Vector = UNKNOWN  # along the world's axes
+    covariance: tuple[Vector, ...] = (UNKNOWN,) * 3  # of the position
+    velocity_covariance: tuple[Vector, ...] = (UNKNOWN,) * 3
+
+    @property
+    def is_placed(self) -> bool:
+        return math.isfinite(self.position[0])
+
+    @property
+    def speed(self) -> float:
+        """Over the ground, in m/s."""
+        return math.hypot(*self.world_velocity)
 
     @property
     def centre(self) -> tuple[float, float]:
@@ -53,3 +77,29 @@ class Result:
     inliers: int = 0  # tracked corners that agree with the homography
     fit_error_px: float = math.nan  # their median distance from it, input pixels
     repeated: bool = False  # the frame equals the last one, so this is that frame's outcome again
+    ground: GroundView | None = None  # None unless the frame had a usable pose
+    pose_reason: str = ""  # why the pose that was given is not used
+    belief: Belief | None = None  # what `motion_of` reads
+
+    def motion_of(self, boxes: ArrayLike) -> np.ndarray:
+        """For N x 4 boxes (left, top, width, height), the chance that each holds a mover; NaN where blind."""
+        given = checked_boxes(boxes)
+        return np.array([self.belief.chance(*box) if self.belief else math.nan for box in given.tolist()])
+
+    def detections_of(self, boxes: ArrayLike) -> list[Detection | None]:
+        """For each such box, the detection that is the same object, or None. No detection is given twice."""
+        rows, overlaps = pair_boxes(checked_boxes(boxes), [each.xywh for each in self.detections])
+        return [self.detections[row] if iou >= SAME_IOU else None for row, iou in zip(rows, overlaps, strict=True)]
+
+    def places_of(self, boxes: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """For each such box, moving or not, its position and that one's covariance; NaN where unknown."""
+        given = checked_boxes(boxes)
+        positions, covariances = np.full((len(given), 3), np.nan), np.full((len(given), 3, 3), np.nan)
+        if self.ground:
+            prints = self.ground.footprints(given)
+            positions[:, :2], covariances = prints.position, self.ground.covariances(prints.scatter + prints.bias)
+            positions[np.isfinite(positions[:, 0]), 2] = self.ground.ground_z
+            for row, ours in enumerate(self.detections_of(given)):
+                if ours and ours.is_placed:
+                    positions[row], covariances[row] = ours.position, ours.covariance
+        return positions, covariances

@@ -45,6 +45,8 @@ def _detect(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("what to read").add_argument
     add("--topic", help="a bag's image topic, if it has several")
     add("--camera-info", metavar="FILE|TOPIC", help="ROS's calibration file, or a bag's CameraInfo topic")
+    add("--world-frame", metavar="FRAME", help="a frame of a bag's tf with z up, such as odom; gives objects in metres")
+    add("--ground-frame", metavar="FRAME", help="the ground is level, through its origin (default: the world frame)")
     add("--start", type=_seconds, default=0.0, metavar="S", help="skip this many seconds")
     add("--duration", type=_positive, metavar="S", help="stop after this many seconds")
     add("--fps", type=_positive, help="of an image folder or a bare stream, which else gets no velocities")

@@ -6,7 +6,8 @@ from argparse import Namespace
 from pathlib import Path
 
 from ..detector import Detector
-from ..io.settings_file import parse_value, read_settings
+from ..io.poses import FRAME_OPTIONS, check_frames
+from ..io.settings_file import parse_value, read_frames, read_settings
 from ..settings import SPECS, Settings, Value
 
 
@@ -20,6 +21,16 @@ def chosen_settings(arguments: Namespace) -> Settings:
     if chosen.get("ignore_mask"):  # so that the saved settings, and a cluster's workers, find it from anywhere
         chosen["ignore_mask"] = str(Path(str(chosen["ignore_mask"])).expanduser().absolute())
     return Detector(str(chosen.pop("preset", "default")), **chosen).settings  # which also tries the ignore mask
+
+
+def chosen_frames(arguments: Namespace) -> tuple[str | None, str | None]:
+    """The world's frame and the ground's. An empty --world-frame turns off both of a file's."""
+    saved = read_frames(arguments.settings) if arguments.settings and arguments.world_frame != "" else {}
+    world, ground = (
+        saved.get(name) if (given := getattr(arguments, name)) is None else given for name in FRAME_OPTIONS
+    )
+    check_frames(world, ground)
+    return world or None, ground or None
 
 
 def _departures(saved: dict[str, Value]) -> dict[str, Value]:

@@ -12,6 +12,7 @@ from ..evaluation.labels import Truth
 from ..evaluation.metrics import as_boxes
 from ..evaluation.report.page import Judged, write_report
 from ..evaluation.scoring import score
+from ..io.poses import FoundPose
 from ..io.recordings.frames import NANOSECONDS, Frame, Recording
 from ..io.results.files import ResultFolder
 from .batch import run_batch
@@ -37,7 +38,9 @@ class _FlyOver:
         self._scene = list(fly_over(frames=_FRAMES))
 
     def frames(self) -> Generator[Frame]:
-        return (Frame(each.image, each.stamp, round(each.stamp * NANOSECONDS)) for each in self._scene)
+        for each in self._scene:
+            time_ns = round(each.stamp * NANOSECONDS)
+            yield Frame(each.image, each.stamp, time_ns, calibration=each.calibration, pose=FoundPose(each.pose))
 
     def check_size(self, width: int, height: int) -> None:
         """The frames are the labels' own, so they always fit."""

@@ -10,7 +10,7 @@ from pathlib import Path
 from ..io.recordings.opening import Selection
 from ..io.recordings.sources import is_stream
 from .batch import run_batch
-from .chosen_settings import chosen_settings
+from .chosen_settings import chosen_frames, chosen_settings
 from .exits import ExitCode, UsageError
 from .job import Job
 
@@ -18,8 +18,9 @@ from .job import Job
 def run(arguments: Namespace) -> ExitCode:
     settings = chosen_settings(arguments)
     selection = Selection(
-        arguments.topic, arguments.camera_info, arguments.start, arguments.duration, arguments.fps, arguments.timeout
-    )
+        arguments.topic, arguments.camera_info, arguments.start, arguments.duration, arguments.fps, arguments.timeout,
+        *chosen_frames(arguments),
+    )  # fmt: skip
     sources, out = list(dict.fromkeys(arguments.inputs)), Path(os.path.abspath(arguments.out))
     if (stream := next(filter(is_stream, sources), None)) and (len(arguments.inputs) > 1 or arguments.scheduler):
         raise UsageError(f"{stream} is a stream, which needs a command of its own, without --scheduler")

@@ -13,6 +13,7 @@ from typing import Any, Literal
 import cv2
 
 from ..detector import Detector
+from ..io.poses import FRAME_OPTIONS
 from ..io.recordings.frames import Frame, InputError, Recording, Unreadable, is_live
 from ..io.recordings.opening import Selection, fingerprint, open_recording
 from ..io.recordings.sources import Source, is_stream
@@ -118,8 +119,10 @@ def _carry_out(job: Job, folder: ResultFolder, run: Run, link: Link) -> None:
         stack.enter_context(claimed(folder, run, job.overwrite))
         try:
             reserve_room(folder.run_file)
-            write_settings(folder.settings_file, job.settings)
-            with closing(Outputs(folder, run, job.overlay, job.bag, job.masks, job.clips)) as outputs:
+            frame_names = {name: value for name in FRAME_OPTIONS if (value := getattr(job.selection, name))}
+            write_settings(folder.settings_file, job.settings, frame_names)
+            world_frame = job.selection.world_frame or ""
+            with closing(Outputs(folder, run, job.overlay, job.bag, job.masks, job.clips, world_frame)) as outputs:
                 write_all(itertools.chain([first], steps), outputs, report)
             run.complete, run.cause = True, ""
         except Exception as error:  # Whatever it was, the folder should say so.

@@ -12,6 +12,7 @@ import numpy as np
 from ..detector import Detector
 from ..io.drawing import Overlay
 from ..io.messages import Delivery
+from ..io.poses import process_with
 from ..io.recordings.frames import Frame, InputError, Unreadable
 from ..io.results.cvat import CvatWriter
 from ..io.results.events import QUIET_S, EventLog
@@ -62,7 +63,7 @@ def _processed(detector: Detector, frame: Frame) -> Step:
     if frame.calibration != detector.calibration:
         detector.calibration = frame.calibration
     began = time.perf_counter()
-    result = detector.process(frame.image, frame.stamp)
+    result = process_with(detector, frame.image, frame.stamp, frame.pose)
     return Step(frame, result, time.perf_counter() - began)
 
 
@@ -77,9 +78,11 @@ class Outputs:
         bag: bool = False,
         masks: bool = True,
         clips: bool = False,
+        world_frame: str = "",
     ) -> None:
         self._run, self._overlay = run, Overlay()
         self._video = self._bag = None
+        self._unposed, self._pose_warning = 0, 0  # a count of frames, and its place among the warnings
         with ExitStack() as stack:
             self._files = stack.enter_context(closing(ResultWriter(folder, masks)))
             self._gallery = stack.enter_context(closing(TrackGallery(folder)))
@@ -97,7 +100,7 @@ class Outputs:
             if bag:
                 from ..io.recordings.bags.writer import BagWriter
 
-                self._bag = stack.enter_context(closing(BagWriter(folder.bag_folder)))
+                self._bag = stack.enter_context(closing(BagWriter(folder.bag_folder, world_frame)))
             self.close = stack.pop_all().close
 
     def write(self, step: Step) -> None:
@@ -110,6 +113,8 @@ class Outputs:
                 run.warnings.append(f"frame {run.frames} is the first that could not be read: {frame.reason}")
             run.unreadable += 1
             return
+        if result.pose_reason:
+            self._tell_of_pose(result.pose_reason)
         if frame.new_encoding:
             self._gallery.finish_all()
         self._gallery.add(run.frames, place.seconds, frame.image, result.detections)
@@ -120,3 +125,13 @@ class Outputs:
             self._video.write(self._overlay.draw(frame.image, result), frame.stamp or frame.time_ns / 1e9)
         if self._bag is not None:
             self._bag.write(frame, result, Delivery(step.seconds, dropped=run.unreadable, malformed=run.unreadable))
+
+    def _tell_of_pose(self, reason: str) -> None:
+        """One warning, with the latest reason: the first frames often have one of their own, that soon passes."""
+        warnings = self._run.warnings
+        if not self._unposed:
+            self._pose_warning = len(warnings)
+        self._unposed += 1
+        warnings[self._pose_warning : self._pose_warning + 1] = [
+            f"no usable pose in {self._unposed} of the frames; in frame {self._run.frames}, {reason}"
+        ]

@@ -5,15 +5,20 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
+from ..arrays import Mask
+from ..given_boxes import Belief
+from ..ground import GroundView
 from ..results import Detection, Result, State
+from .compiled.planes import picture
 from .frame.feed import Feed
 from .frame.scaling import Scaling
 from .objects.tracks import Tracks
 from .pipeline import Sighting
 
-_COLUMNS = ("left", "top", "right", "bottom", "id", "score", "velocity_x", "velocity_y")
+_COLUMNS = ("left", "top", "right", "bottom", "id", "score", "velocity_x", "velocity_y", "age_s")
 
 
 @dataclass(frozen=True)
@@ -23,7 +28,9 @@ class Report:
     state: State
     reason: str = ""
     sighting: Sighting | None = None
-    timed: bool = False  # whether stamps gave the time step
+    detections: tuple[Detection, ...] = ()
+    ground: GroundView | None = None
+    pose_reason: str = ""
     repeated: bool = False
 
     def as_result(self, feed: Feed) -> Result:
@@ -31,23 +38,32 @@ class Report:
         mask = np.zeros(scaling.input_shape, np.uint8)
         if sighting is None:
             return Result(self.state, mask, reason=self.reason, repeated=self.repeated)
-        detections: tuple[Detection, ...] = ()
+        belief = None
         if self.state.can_see:
+            belief = Belief(_levels(sighting), scaling.factor, feed.ignored.allowed)
             sighting.objects.paint(mask, scaling.factor)
             feed.ignored.erase(mask)
-            detections = _detections(sighting.objects.tracks, scaling, self.timed)
         homography = np.eye(3) if self.repeated else scaling.in_input_pixels(sighting.frame_from_previous)
         inliers, error_px = sighting.camera.agreement()
         return Result(
-            self.state, mask, detections, homography, self.reason, inliers, error_px * scaling.factor, self.repeated
-        )
+            self.state, mask, self.detections, homography, self.reason, inliers, error_px * scaling.factor,
+            self.repeated, self.ground, self.pose_reason, belief,
+        )  # fmt: skip
 
 
-def _detections(tracks: Tracks, scaling: Scaling, timed: bool) -> tuple[Detection, ...]:
+def _levels(sighting: Sighting) -> Mask:
+    movers = sighting.objects.movers
+    if sighting.verdict is None:
+        return movers.copy()
+    return cv2.convertScaleAbs(picture(sighting.verdict.belief, *movers.shape)[0], alpha=255)
+
+
+def detections_of(tracks: Tracks, scaling: Scaling, timed: bool) -> tuple[Detection, ...]:
+    """`timed` says whether stamps gave the time step."""
     speed_up = scaling.factor if timed else math.nan
     return tuple(
-        Detection(scaling.box_in_input(left, top, right, bottom), number, score, (x * speed_up, y * speed_up))
-        for left, top, right, bottom, number, score, x, y in zip(
+        Detection(scaling.box_in_input(left, top, right, bottom), number, score, (x * speed_up, y * speed_up), age_s)
+        for left, top, right, bottom, number, score, x, y, age_s in zip(
             *(tracks[name].tolist() for name in _COLUMNS), strict=True
         )
     )

@@ -10,7 +10,8 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Boxes = NDArray[np.float64]
+from ..overlaps import Boxes, as_boxes, pair_boxes
+
 STANDARD_OVERLAP = 0.5
 OVERLAPS = tuple(step / 20 for step in range(1, 20))  # where the PCC curve is sampled
 
@@ -61,36 +62,14 @@ def pixel_counts(found: np.ndarray, moving: np.ndarray, judged: np.ndarray | Non
     return Counts(hits, int(np.count_nonzero(found)) - hits, int(np.count_nonzero(moving)) - hits)
 
 
-def as_boxes(boxes: ArrayLike) -> Boxes:
-    return np.asarray(boxes, np.float64).reshape(-1, 4)
-
-
 def boxes_of(mask: np.ndarray) -> Boxes:
     """The box round each connected part of a mask."""
     return as_boxes(cv2.connectedComponentsWithStats((mask != 0).astype(np.uint8))[2][1:, :4])
 
 
-def box_iou(first: ArrayLike, second: ArrayLike) -> NDArray[np.float64]:
-    """Intersection over union of every pair: a row for each box of `first`."""
-    rows, columns = as_boxes(first)[:, None], as_boxes(second)[None]
-    low = np.maximum(rows[..., :2], columns[..., :2])
-    high = np.minimum(rows[..., :2] + rows[..., 2:], columns[..., :2] + columns[..., 2:])
-    shared = np.clip(high - low, 0, None).prod(axis=2)
-    union = rows[..., 2:].prod(axis=2) + columns[..., 2:].prod(axis=2) - shared
-    return np.divide(shared, union, out=np.zeros_like(shared), where=union > 0)
-
-
 def match_boxes(found: ArrayLike, truth: ArrayLike) -> NDArray[np.float64]:
-    """Pair boxes one to one, best overlap first. Gives each found box's IoU with its partner, or 0."""
-    iou = box_iou(found, truth)
-    matched, taken = np.zeros(len(iou)), set()
-    rows, columns = np.nonzero(iou)
-    for pair in np.argsort(-iou[rows, columns], kind="stable"):
-        row, column = rows[pair], columns[pair]
-        if not matched[row] and column not in taken:
-            matched[row] = iou[row, column]
-            taken.add(column)
-    return matched
+    """Each found box's IoU with its partner, or 0."""
+    return pair_boxes(found, truth)[1]
 
 
 def box_counts_by_overlap(

@@ -8,6 +8,7 @@ from statistics import fmean
 
 from ..io.recordings.frames import InputError
 from ..io.results.files import Record, ResultFolder, json_number
+from ..overlaps import box_iou
 from ..results import State
 from .identity import Identity
 from .labels import Labels, Truth
@@ -17,7 +18,6 @@ from .metrics import (
     Counts,
     as_boxes,
     box_counts_by_overlap,
-    box_iou,
     match_boxes,
     pixel_counts,
 )

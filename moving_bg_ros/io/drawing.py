@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import colorsys
+import math
 
 import cv2
 import numpy as np
@@ -66,7 +67,8 @@ class Overlay:
             points = trail.clip(-(2**14), 2**14).round().astype(np.int32)
             cv2.polylines(picture, [points], False, colour, scale, cv2.LINE_AA)
         cv2.rectangle(picture, (left, top), (left + width - 1, top + height - 1), colour, scale)
-        _label(picture, str(found.id), (left, top), colour, scale)
+        speed = f": {found.speed:.1f} m/s" if math.isfinite(found.speed) else ""
+        _label(picture, f"{found.id}{speed}", (left, top), colour, scale)
 
 
 def _label(picture: Image, text: str, bottom_left: tuple[int, int], colour: Colour, scale: int) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ import numpy as np
 
 from ..arrays import Image
 from ..calibration import Calibration
-from ..results import Result, State
+from ..results import Detection, Result, State
 
 NODE_NAME = "moving_bg"
 CLASS_ID = "moving"
@@ -28,7 +28,11 @@ RESULT_TYPES = {
 LEVELS = {State.OK: "OK", State.WARMING_UP: "WARN", State.DEGRADED: "WARN", State.LOST: "ERROR"}
 
 # No field is called x, y or z: a costmap would take a bearing for an obstacle one metre away.
-_TRACK_FLOATS = ("u", "v", "velocity_u", "velocity_v", "score", "bearing_x", "bearing_y", "bearing_z")
+_TRACK_FLOATS: tuple[str, ...] = ("u", "v", "velocity_u", "velocity_v", "score", "bearing_x", "bearing_y", "bearing_z")
+_TRACK_FLOATS += ("age_s", *(f"{name}_{axis}" for name in ("position", "world_velocity", "size") for axis in "xyz"))
+_TRACK_FLOATS += tuple(
+    f"{name}_{axes}" for name in ("covariance", "velocity_covariance") for axes in ("xx", "xy", "yy")
+)
 TRACK_ROW = np.dtype([("id", "<u4"), *((name, "<f4") for name in _TRACK_FLOATS)])
 
 
@@ -64,19 +68,15 @@ class Messages:
     """`class_of("sensor_msgs/msg/Image")` gives a message class; `as_data` makes a `uint8[]` field of a flat array."""
 
     def __init__(self, class_of: Callable[[str], Any], as_data: Callable[[np.ndarray], Any] = np.asarray) -> None:
-        self._class_of = class_of
-        self._as_data = as_data
+        self.class_of = class_of
+        self.as_data = as_data
         self._detections: list[Any] = []
-        field = class_of("sensor_msgs/msg/PointField")
-        self._track_fields = [
-            field(name=name, offset=4 * index, datatype=field.FLOAT32 if index else field.UINT32, count=1)
-            for index, name in enumerate(("id", *_TRACK_FLOATS))
-        ]
+        self._fields: dict[np.dtype, list[Any]] = {}
 
     def image(self, header: Any, image: Image) -> Any:
         """A mask or any other picture, as mono8 or bgr8."""
         height, width, channels = np.atleast_3d(image).shape
-        return self._new(
+        return self.new(
             RESULT_TYPES["mask"],
             header=header,
             height=height,
@@ -84,7 +84,7 @@ class Messages:
             encoding="mono8" if channels == 1 else "bgr8",
             is_bigendian=0,
             step=width * channels,
-            data=self._as_data(image.ravel()),
+            data=self.as_data(image.ravel()),
         )
 
     def detections(self, header: Any, result: Result) -> Any:
@@ -96,21 +96,30 @@ class Messages:
             box.center.position.x, box.center.position.y = map(float, found.centre)
             box.size_x, box.size_y = map(float, found.xywh[2:])
             message.header, message.id, message.results[0].hypothesis.score = header, str(found.id), float(found.score)
-        return self._new(RESULT_TYPES["detections"], header=header, detections=self._detections[:count])
+        return self.new(RESULT_TYPES["detections"], header=header, detections=self._detections[:count])
 
     def tracks(self, header: Any, result: Result, calibration: Calibration | None = None) -> Any:
-        rows = track_rows(result, calibration)
-        return self._new(
+        return self.cloud(header, track_rows(result, calibration), is_dense=False)
+
+    def cloud(self, header: Any, rows: np.ndarray, is_dense: bool) -> Any:
+        """A PointCloud2 of records whose fields are float32, but for a uint32 `id`."""
+        if rows.dtype not in self._fields:
+            field = self.class_of("sensor_msgs/msg/PointField")
+            self._fields[rows.dtype] = [
+                field(name=name, offset=4 * index, datatype=field.UINT32 if name == "id" else field.FLOAT32, count=1)
+                for index, name in enumerate(rows.dtype.names or ())
+            ]
+        return self.new(
             RESULT_TYPES["tracks"],
             header=header,
             height=1,
             width=len(rows),
-            fields=self._track_fields,
+            fields=self._fields[rows.dtype],
             is_bigendian=False,
             point_step=rows.itemsize,
             row_step=rows.nbytes,
-            data=self._as_data(rows.view(np.uint8)),
-            is_dense=False,
+            data=self.as_data(rows.view(np.uint8)),
+            is_dense=is_dense,
         )
 
     def status(self, header: Any, result: Result, delivery: Delivery, name: str = NODE_NAME) -> Any:
@@ -124,36 +133,46 @@ class Messages:
             "latency_ms": f"{1000 * delivery.latency_s:.3f}",
             "dropped": delivery.dropped,
             "malformed": delivery.malformed,
+            "pose_used": str(result.ground is not None).lower(),
+            "pose_reason": result.pose_reason,
         }
-        return self.diagnostics(header, name, LEVELS[result.state], str(result.state), values, header.frame_id)
+        level = "WARN" if result.pose_reason and result.state is State.OK else LEVELS[result.state]
+        return self.diagnostics(header, name, level, str(result.state), values, header.frame_id)
 
     def diagnostics(
         self, header: Any, name: str, level: str, message: str, values: Mapping[str, object], hardware_id: str
     ) -> Any:
         """An array of one status. `level` is the name of one of DiagnosticStatus's constants."""
-        status = self._class_of("diagnostic_msgs/msg/DiagnosticStatus")
-        pairs = [self._new("diagnostic_msgs/msg/KeyValue", key=key, value=str(value)) for key, value in values.items()]
+        status = self.class_of("diagnostic_msgs/msg/DiagnosticStatus")
+        pairs = [self.new("diagnostic_msgs/msg/KeyValue", key=key, value=str(value)) for key, value in values.items()]
         only = status(level=getattr(status, level), name=name, message=message, hardware_id=hardware_id, values=pairs)
-        return self._new(RESULT_TYPES["status"], header=header, status=[only])
+        return self.new(RESULT_TYPES["status"], header=header, status=[only])
+
+    def xyz(self, kind: str, values: Iterable[float]) -> Any:
+        """A Point or a Vector3."""
+        x, y, z = map(float, values)
+        return self.new(f"geometry_msgs/msg/{kind}", x=x, y=y, z=z)
+
+    def pose(self, position: Iterable[float]) -> Any:
+        unturned = self.new("geometry_msgs/msg/Quaternion", x=0.0, y=0.0, z=0.0, w=1.0)
+        return self.new("geometry_msgs/msg/Pose", position=self.xyz("Point", position), orientation=unturned)
 
     def _blank_detection(self, header: Any) -> Any:
-        origin = self._new("geometry_msgs/msg/Point", x=0.0, y=0.0, z=0.0)
-        unturned = self._new("geometry_msgs/msg/Quaternion", x=0.0, y=0.0, z=0.0, w=1.0)
-        pose = self._new("geometry_msgs/msg/Pose", position=origin, orientation=unturned)
-        no_pose = self._new("geometry_msgs/msg/PoseWithCovariance", pose=pose, covariance=np.zeros(36))
-        hypothesis = self._new("vision_msgs/msg/ObjectHypothesis", class_id=CLASS_ID, score=0.0)
-        position = self._new("vision_msgs/msg/Point2D", x=0.0, y=0.0)
-        centre = self._new("vision_msgs/msg/Pose2D", position=position, theta=0.0)
-        return self._new(
+        pose = self.pose((0, 0, 0))
+        no_pose = self.new("geometry_msgs/msg/PoseWithCovariance", pose=pose, covariance=np.zeros(36))
+        hypothesis = self.new("vision_msgs/msg/ObjectHypothesis", class_id=CLASS_ID, score=0.0)
+        position = self.new("vision_msgs/msg/Point2D", x=0.0, y=0.0)
+        centre = self.new("vision_msgs/msg/Pose2D", position=position, theta=0.0)
+        return self.new(
             "vision_msgs/msg/Detection2D",
             header=header,
-            results=[self._new("vision_msgs/msg/ObjectHypothesisWithPose", hypothesis=hypothesis, pose=no_pose)],
-            bbox=self._new("vision_msgs/msg/BoundingBox2D", center=centre, size_x=0.0, size_y=0.0),
+            results=[self.new("vision_msgs/msg/ObjectHypothesisWithPose", hypothesis=hypothesis, pose=no_pose)],
+            bbox=self.new("vision_msgs/msg/BoundingBox2D", center=centre, size_x=0.0, size_y=0.0),
             id="",
         )
 
-    def _new(self, type_name: str, /, **fields: Any) -> Any:
-        return self._class_of(type_name)(**fields)
+    def new(self, type_name: str, /, **fields: Any) -> Any:
+        return self.class_of(type_name)(**fields)
 
 
 def track_rows(result: Result, calibration: Calibration | None) -> np.ndarray:
@@ -164,4 +183,12 @@ def track_rows(result: Result, calibration: Calibration | None) -> np.ndarray:
         height, width = result.mask.shape
         bearings = calibration.scaled_to(width, height).bearings(centres)
     pairs = zip(result.detections, bearings, strict=True)
-    return np.array([(each.id, *each.centre, *each.velocity, each.score, *ray) for each, ray in pairs], TRACK_ROW)
+    return np.array([_track_row(each, ray) for each, ray in pairs], TRACK_ROW)
+
+
+def _track_row(found: Detection, bearing: np.ndarray) -> tuple[float, ...]:
+    in_pixels = found.id, *found.centre, *found.velocity, found.score, *bearing, found.age_s
+    spreads = (
+        each[i][j] for each in (found.covariance, found.velocity_covariance) for i, j in ((0, 0), (0, 1), (1, 1))
+    )
+    return *in_pixels, *found.position, *found.world_velocity, *found.size, *spreads

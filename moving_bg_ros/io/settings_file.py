@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from difflib import get_close_matches
 from pathlib import Path
@@ -11,9 +11,11 @@ import yaml
 
 from ..settings import SPECS, SettingError, Settings, Spec, Value, unknown_name_message
 from .messages import NODE_NAME
+from .poses import FRAME_OPTIONS
 from .recordings.frames import InputError
 from .text_files import read_text
 
+_READ = SPECS | FRAME_OPTIONS
 # Parameters that say how the node runs, not what it finds.
 NODE_ONLY = (
     "autostart",
@@ -22,6 +24,7 @@ NODE_ONLY = (
     "reliability",
     "start_type_description_service",
     "use_sim_time",
+    *FRAME_OPTIONS,  # `read_frames` gives these.
 )
 _PARAMETERS = "ros__parameters"
 _BOOLEANS = dict.fromkeys(("true", "yes", "on", "y", "1"), True) | dict.fromkeys(
@@ -32,9 +35,10 @@ _LARGEST_BYTES = 2**20
 Entries = dict[str, yaml.Node]
 
 
-def write_settings(path: Path, settings: Settings) -> None:
+def write_settings(path: Path, settings: Settings, frames: Mapping[str, str] | None = None) -> None:
     """Under `/**`, so that the file suits a node of any name."""
-    text = yaml.safe_dump({"/**": {_PARAMETERS: asdict(settings)}}, sort_keys=False, allow_unicode=True, width=2**16)
+    values = asdict(settings) | dict(frames or {})
+    text = yaml.safe_dump({"/**": {_PARAMETERS: values}}, sort_keys=False, allow_unicode=True, width=2**16)
     path.write_text(text, encoding="utf-8")
 
 
@@ -53,12 +57,22 @@ def parse_value(spec: Spec, text: str) -> Value:
 
 def read_settings(path: Path) -> dict[str, Value]:
     """The settings that a file chooses: a ROS parameter file, or plain `name: value` lines."""
+    return {name: value for name, value in _read(path).items() if name in SPECS}
+
+
+def read_frames(path: Path) -> dict[str, str]:
+    """The tf frames that such a file names."""
+    return {name: str(value) for name, value in _read(path).items() if name in FRAME_OPTIONS}
+
+
+def _read(path: Path) -> dict[str, Value]:
     try:
         root = yaml.compose(read_text(path, _LARGEST_BYTES), yaml.SafeLoader)
         if root is None:
             raise SettingError("it holds no settings")
         entries = _our_entries(root)
-        return dict(_setting(name, node) for name, node in entries.items() if name.split(".")[0] not in NODE_ONLY)
+        wanted = (name for name in entries if name in _READ or name.split(".")[0] not in NODE_ONLY)
+        return dict(_setting(name, entries[name]) for name in wanted)
     except InputError as error:
         raise SettingError(str(error)) from None
     except SettingError as error:
@@ -69,11 +83,11 @@ def read_settings(path: Path) -> dict[str, Value]:
 
 def _setting(name: str, node: yaml.Node) -> tuple[str, Value]:
     try:
-        if name not in SPECS:
+        if name not in _READ:
             raise SettingError(unknown_name_message(name, [*SPECS, *NODE_ONLY, _PARAMETERS]))
         if not isinstance(node, yaml.ScalarNode):
             raise SettingError(f"{name} must be a single value")
-        return name, parse_value(SPECS[name], node.value)
+        return name, parse_value(_READ[name], node.value)
     except SettingError as error:
         raise SettingError(f"line {node.start_mark.line + 1}: {error}") from None
 
@@ -99,7 +113,9 @@ def _our_entries(root: yaml.Node) -> Entries:
         if name in ours or not named:
             chosen |= entries
         elif name not in named:  # Shared with other nodes, so only a near miss is taken for a mistake.
-            chosen |= {key: node for key, node in entries.items() if get_close_matches(key, SPECS, cutoff=0.8)}
+            chosen |= {
+                key: node for key, node in entries.items() if key in _READ or get_close_matches(key, SPECS, cutoff=0.8)
+            }
     return chosen
 
 

@@ -10,17 +10,18 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import Image, PointCloud2
 from std_srvs.srv import Trigger
-from vision_msgs.msg import Detection2DArray
 
+from ..evaluation.fly_over import WORLD_FRAME
 from ..io.images import Decoder
-from ..io.messages import seconds
+from ..io.messages import TRACK_ROW, seconds
 from ..io.recordings.video import VideoWriter
 from .sandbox import START_TIMEOUT_S, Child, Client, private_graph, ros_arguments, values_of
 
-_TOPICS = {"moving_bg/overlay": Image, "moving_bg/status": DiagnosticArray, "moving_bg/detections": Detection2DArray}
+_TOPICS = {"moving_bg/overlay": Image, "moving_bg/status": DiagnosticArray, "moving_bg/tracks": PointCloud2}
 _FRAME_TIMEOUT_S = 10.0
 _DISCOVERY_S = 1.0  # We have seen the node's publishers; this is for them to see us.
 
@@ -30,15 +31,20 @@ class Tally:
     sent: int = 0
     states: Counter[str] = field(default_factory=Counter)
     processing_ms: list[float] = field(default_factory=list)
-    objects: Counter[str] = field(default_factory=Counter)  # detections, by id
+    objects: Counter[int] = field(default_factory=Counter)  # detections, by id
+    speeds_m_s: list[float] = field(default_factory=list)
     problem: str = ""
 
     def __str__(self) -> str:
         states = ", ".join(f"{count} {state}" for state, count in self.states.most_common())
         processed, median_ms = self.states.total(), statistics.median(self.processing_ms)
+        speeds = ""
+        if self.speeds_m_s:
+            slow, usual, fast = np.percentile(self.speeds_m_s, (10, 50, 90))
+            speeds = f"speeds:   {usual:.1f} m/s (median), most from {slow:.1f} to {fast:.1f} m/s\n"
         return (
             f"frames:   {self.sent} sent, {processed} processed, {self.sent - processed} dropped ({states})\n"
-            f"objects:  {len(self.objects)} tracked, in {self.objects.total()} detections\n"
+            f"objects:  {len(self.objects)} tracked, in {self.objects.total()} detections\n{speeds}"
             f"time:     {median_ms:.1f} ms a frame (median), {max(self.processing_ms):.1f} ms at most"
         )
 
@@ -67,12 +73,12 @@ def main() -> int:
 def _run(video: str, out: Path) -> Tally:
     print("Starting the camera and the node. The first start compiles kernels, which takes some seconds.", flush=True)
     namespace = f"/demo_{os.getpid()}"
-    remaps = [f"__ns:={namespace}", "image:=image_raw"]
+    remaps = [f"__ns:={namespace}", "image:=image_raw", "/tf:=tf"]
     with (
         private_graph(),
         Client("recorder", namespace) as client,
         Child("-m", "moving_bg_ros.ros.camera", *ros_arguments(remaps, video=video, triggered=True)) as camera,
-        Child("-m", "moving_bg_ros.ros.node", *ros_arguments(remaps)) as node,
+        Child("-m", "moving_bg_ros.ros.node", *ros_arguments(remaps, world_frame="" if video else WORLD_FRAME)) as node,
     ):
         for topic, kind in _TOPICS.items():
             client.listen(kind, topic)
@@ -91,7 +97,7 @@ def _run(video: str, out: Path) -> Tally:
 def _record(client: Client, node: Child, out: Path) -> Tally:
     """The camera waits for each frame's overlay, so the video is whole however slow this machine is."""
     tally, decoder = Tally(), Decoder()
-    overlays, statuses, detections = (client.heard[topic] for topic in _TOPICS)
+    overlays, statuses, tracks = (client.heard[topic] for topic in _TOPICS)
     with VideoWriter(out) as writer:
         while (shot := client.call(Trigger, "camera/trigger", _FRAME_TIMEOUT_S)).success:
             tally.sent += 1
@@ -102,8 +108,11 @@ def _record(client: Client, node: Child, out: Path) -> Tally:
             writer.write(decoder.decode(overlay), seconds(overlay.header.stamp.sec, overlay.header.stamp.nanosec))
             tally.states[status.status[0].message] += 1
             tally.processing_ms.append(float(values_of(status)["processing_ms"]))
-            while detections:
-                tally.objects.update(each.id for each in detections.popleft().detections)
+            while tracks:
+                rows = np.frombuffer(tracks.popleft().data, TRACK_ROW)
+                speeds = np.hypot(rows["world_velocity_x"], rows["world_velocity_y"])
+                tally.objects.update(rows["id"].tolist())
+                tally.speeds_m_s += speeds[np.isfinite(speeds)].tolist()
     tally.problem = shot.message
     return tally
 

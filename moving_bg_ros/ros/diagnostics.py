@@ -50,6 +50,7 @@ class Diagnostics:
             "latency_ms": f"{1000 * vitals.delivery.latency_s:.3f}",
             "reliability": images.qos.reliability.name.lower(),
             "calibrated": str(pipeline.camera.calibration is not None).lower(),
+            "pose_reason": vitals.pose_trouble(now),
         }
         self._publish(level, message, values, images.topic)
         if (silence_s := vitals.silence_s(now, pipeline.interval_s)) and (not self._replay or _is_deaf(images)):

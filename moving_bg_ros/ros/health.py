@@ -11,6 +11,7 @@ from ..results import State
 SILENT_AFTER_S = 2.0
 _SILENT_AFTER_FRAMES = 3  # for cameras slower than that
 _BLIND_AFTER_S = 2.0
+_POSE_TROUBLE_S = 1.5  # longer than between two reports, so that one of them tells of it
 
 
 @dataclass
@@ -27,6 +28,8 @@ class Vitals:
     reason: str = ""
     trouble: str = ""  # why the detector last went blind, or a frame was last skipped
     delivery: Delivery = Delivery(math.nan)
+    pose_reason: str = ""  # why a frame last had no usable pose, and when
+    unposed_s: float = -math.inf
 
     def arrived(self, now_s: float) -> None:
         self.received += 1
@@ -41,6 +44,12 @@ class Vitals:
             self.blind_since_s = now_s
         if state is State.LOST:
             self.trouble = f"lost: {reason}"
+
+    def unposed(self, why: str, now_s: float) -> None:
+        self.pose_reason, self.unposed_s = why, now_s
+
+    def pose_trouble(self, now_s: float) -> str:
+        return self.pose_reason if now_s - self.unposed_s < _POSE_TROUBLE_S else ""
 
     def skipped(self, why: str) -> None:
         self.malformed += 1
@@ -64,6 +73,8 @@ class Vitals:
             return "ERROR", self.trouble or self._state_and_reason()
         if self.state is not State.OK:
             return "WARN", self._state_and_reason()
+        if why := self.pose_trouble(now_s):
+            return "WARN", f"no objects in metres: {why}"
         if newly_dropped:
             return "WARN", f"dropping frames: {newly_dropped} since the last report"
         return "OK", str(self.state)

@@ -20,7 +20,7 @@ _HAS_MESSAGE_INFO = hasattr(Subscription, "CallbackType")  # Humble has not.
 
 
 def type_name(message_class: type) -> str:
-    return f"sensor_msgs/msg/{message_class.__name__}"
+    return f"{message_class.__module__.partition('.')[0]}/msg/{message_class.__name__}"
 
 
 class MatchingSubscription:

@@ -44,7 +44,8 @@ class DetectorNode(LifecycleNode):
         except SettingError as error:
             self.destroy_node()
             raise StartError(error) from error
-        self._outputs, self._viewer, diagnostics = Outputs(self), Viewer(self), Diagnostics(self, replay)
+        world_frame, diagnostics = str(self._settings.options["world_frame"]), Diagnostics(self, replay)
+        self._outputs, self._viewer = Outputs(self, world_frame), Viewer(self, world_frame)
         self.create_service(Trigger, "~/reset", self._on_reset)
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # A paused simulation must not pause the watchdogs.
         self.create_timer(1.0, lambda: diagnostics.report(self._pipeline), clock=steady)
@@ -91,8 +92,8 @@ class DetectorNode(LifecycleNode):
         self._configured = True
 
     def _activate(self) -> None:
-        transport, reliability = (str(self._settings.options[name]) for name in ("image_transport", "reliability"))
-        self._pipeline = Pipeline(self, self._settings.detector, self._outputs, self._viewer, transport, reliability)
+        options = {name: str(value) for name, value in self._settings.options.items()}
+        self._pipeline = Pipeline(self, self._settings.detector, self._outputs, self._viewer, options)
         self.get_logger().info(f"ready: listening on {self._pipeline.camera.images.topic}")
 
     def _deactivate(self) -> None:
@@ -115,6 +116,7 @@ class DetectorNode(LifecycleNode):
     def _follow_publishers(self) -> None:
         if self._pipeline is not None:
             self._pipeline.camera.follow()
+            self._pipeline.boxes.subscription.follow()
 
     def _refuse_impossible_transitions(self) -> None:
         """Asked, say, to configure an active node, rclpy raises, and leaves the caller waiting for ever."""

@@ -15,6 +15,7 @@ from std_msgs.msg import Header
 
 from ..calibration import Calibration
 from ..io.messages import RESULT_TYPES, Delivery, Messages
+from ..io.world_messages import WORLD_TYPES, WorldMessages
 from ..results import Result
 
 _DEPTH = 10
@@ -42,16 +43,22 @@ def publish_if_wanted(publisher: Publisher, build: Callable[..., Any], *argument
 
 
 class Outputs:
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, world_frame: str) -> None:
         self._name = node.get_fully_qualified_name()
+        self._world = WorldMessages(MESSAGES, world_frame)
+        kinds = RESULT_TYPES | ({name: WORLD_TYPES[name] for name in ("objects", "obstacles")} if world_frame else {})
         self._publishers = {
-            name: node.create_publisher(message_class(kind), f"~/{name}", _DEPTH) for name, kind in RESULT_TYPES.items()
+            name: node.create_publisher(message_class(kind), f"~/{name}", _DEPTH) for name, kind in kinds.items()
         }
+        self.boxes = node.create_publisher(message_class(RESULT_TYPES["detections"]), "~/boxes", _DEPTH)
 
     def publish_objects(self, header: Header, result: Result, calibration: Calibration | None) -> None:
         """Smallest first, so that the detections never wait for the mask."""
         publish_if_wanted(self._publishers["detections"], MESSAGES.detections, header, result)
         publish_if_wanted(self._publishers["tracks"], MESSAGES.tracks, header, result, calibration)
+        if result.ground:
+            publish_if_wanted(self._publishers["obstacles"], self._world.obstacles, header, result)
+            publish_if_wanted(self._publishers["objects"], self._world.objects, header, result)
         publish_if_wanted(self._publishers["mask"], MESSAGES.image, header, result.mask)
 
     def publish_status(self, header: Header, result: Result, delivery: Delivery) -> None:

@@ -6,37 +6,47 @@ import math
 import threading
 import time
 import traceback
+from collections.abc import Mapping
 from typing import Any
 
 from rclpy.node import Node
 
+from ..core.clock import ASSUMED_STEP_S
 from ..detector import Detector
 from ..io.images import Decoder
 from ..io.messages import Delivery, seconds
+from ..io.poses import NO_POSE, FoundPose, process_with
 from ..limits import FrameError
 from ..results import State
 from .backlog import Backlog
+from .boxes import BoxesInput
 from .complaints import Complaints
 from .health import Vitals
 from .inputs import CameraInput
 from .outputs import Outputs
+from .tf import TfInput
 from .viewer import Viewer
+
+_LONGEST_WAIT_S = 0.5  # for a pose, however slow the camera: closing waits for it too
 
 
 class Pipeline:
     """Lives for as long as the node is active."""
 
     def __init__(
-        self, node: Node, detector: Detector, outputs: Outputs, viewer: Viewer, transport: str, reliability: str
+        self, node: Node, detector: Detector, outputs: Outputs, viewer: Viewer, options: Mapping[str, str]
     ) -> None:
         self._clock, self._outputs, self._viewer = node.get_clock(), outputs, viewer
         self._complaints = Complaints(node.get_logger())
         self._decoder = Decoder()
-        self._backlog: Backlog[Any] = Backlog()
+        self._backlog: Backlog[tuple[Any, float]] = Backlog()
         self._between_frames = threading.Lock()
         self.vitals = Vitals(started_s=time.monotonic())
+        # Before the image: once that is subscribed, a bag's player is told which topics to play.
+        self._tf = TfInput(node, options["world_frame"], options["ground_frame"]) if options["world_frame"] else None
+        self.boxes = BoxesInput(node, outputs.boxes)
         self.restart(detector)
-        self.camera = CameraInput(node, transport, reliability, self._on_image)
+        self.camera = CameraInput(node, options["image_transport"], options["reliability"], self._on_image)
         self._thread = threading.Thread(target=self._work, name="detector", daemon=True)
         self._thread.start()
 
@@ -46,10 +56,14 @@ class Pipeline:
             self._detector = detector
             self._detector.reset()
             self._decoder.reset()
+            self.boxes.forget()
 
     def close(self) -> None:
         """Nothing is published after this."""
         self.camera.close()
+        self.boxes.subscription.close()
+        if self._tf:
+            self._tf.close()
         self._backlog.close()
         self._thread.join()
         self._viewer.finish()
@@ -65,20 +79,28 @@ class Pipeline:
     def _on_image(self, message: Any) -> None:
         now = time.monotonic()
         self.vitals.arrived(now)
-        self._backlog.put(message, now)
+        self._backlog.put((message, now), now)
 
     def _work(self) -> None:
-        while (message := self._backlog.take()) is not None:
+        while (waiting := self._backlog.take()) is not None:
+            message, arrived_s = waiting
             with self._between_frames:
                 try:
-                    self._process(message)
+                    self._process(message, self._pose_of(message.header, arrived_s))
                 except FrameError as error:
                     self._skip(str(error))
                 except Exception:  # noqa: BLE001 - A fault of ours must cost one frame, not the robot's perception.
                     self._detector.reset()
                     self._skip(f"an internal error; please report it\n{traceback.format_exc()}")
 
-    def _process(self, message: Any) -> None:
+    def _pose_of(self, header: Any, arrived_s: float) -> FoundPose:
+        """The wait counts from the frame's arrival, so waits never add up."""
+        if self._tf is None:
+            return NO_POSE
+        interval_s = ASSUMED_STEP_S if math.isnan(self.interval_s) else self.interval_s
+        return self._tf.find(header, arrived_s + min(interval_s, _LONGEST_WAIT_S))
+
+    def _process(self, message: Any, pose: FoundPose) -> None:
         started, header, calibration = time.monotonic(), message.header, self.camera.calibration
         frame = self._decoder.decode(message)
         if self._decoder.encoding_changed:
@@ -86,7 +108,7 @@ class Pipeline:
         if calibration != self._detector.calibration:
             self._detector.calibration = calibration
         stamp = seconds(header.stamp.sec, header.stamp.nanosec)
-        result = self._detector.process(frame, stamp)
+        result = process_with(self._detector, frame, stamp, pose)
         processing_s = time.monotonic() - started
 
         if result.state.can_see:
@@ -95,9 +117,13 @@ class Pipeline:
         delivery = Delivery(processing_s, latency_s, self.dropped, self.vitals.malformed)
         self._outputs.publish_status(header, result, delivery)
         self._viewer.show(header, frame, result, self._detector.background)
+        self.boxes.remember(header, result)
 
         self._backlog.worked(time.monotonic() - started)
         self.vitals.processed(result.state, result.reason, delivery, started)
+        if result.pose_reason:
+            self.vitals.unposed(result.pose_reason, started)
+            self._complaints.warning(f"no objects in metres: {result.pose_reason}")
         if result.state is State.LOST:
             self._complaints.warning(f"lost: {result.reason}")
 

@@ -14,10 +14,11 @@ from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage
 from sensor_msgs.msg import Image as ImageMessage
 from std_msgs.msg import ColorRGBA, Header
-from visualization_msgs.msg import ImageMarker
+from visualization_msgs.msg import ImageMarker, MarkerArray
 
 from ..arrays import Image
 from ..io.drawing import Overlay, colour_of
+from ..io.world_messages import WorldMessages
 from ..results import Result
 from .outputs import MESSAGES, as_data, publish_if_wanted
 
@@ -26,11 +27,14 @@ _JPEG_QUALITY = 80
 
 
 class Viewer:
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, world_frame: str) -> None:
         self._raw = node.create_publisher(ImageMessage, "~/overlay", 1)
         self._jpeg = node.create_publisher(CompressedImage, node.resolve_topic_name("~/overlay") + "/compressed", 1)
         self._background = node.create_publisher(ImageMessage, "~/background", 1)
         self._marker = node.create_publisher(ImageMarker, "~/marker", 1)
+        self._world = WorldMessages(MESSAGES, world_frame)
+        self._bodies = node.create_publisher(MarkerArray, "~/objects/markers", 1) if world_frame else None
+        self._all = [each for each in (self._raw, self._jpeg, self._background, self._marker, self._bodies) if each]
         self._logger = node.get_logger()
         self._overlay = Overlay()
         self._background_at_s = -math.inf
@@ -40,7 +44,7 @@ class Viewer:
 
     def show(self, header: Header, frame: Image, result: Result, background: Callable[[], Image | None]) -> None:
         """Returns at once."""
-        if not any(each.get_subscription_count() for each in (self._raw, self._jpeg, self._background, self._marker)):
+        if not any(each.get_subscription_count() for each in self._all):
             self._overlay = Overlay()
             return
         self._overlay.follow(result)
@@ -64,6 +68,8 @@ class Viewer:
         self, header: Header, frame: Image, result: Result, overlay: Overlay, background: Image | None
     ) -> None:
         publish_if_wanted(self._marker, _box_lines, header, result)
+        if self._bodies:
+            publish_if_wanted(self._bodies, self._world.markers, header, result)
         if self._raw.get_subscription_count() or self._jpeg.get_subscription_count():
             picture = overlay.paint(frame, result)
             publish_if_wanted(self._raw, MESSAGES.image, header, picture)

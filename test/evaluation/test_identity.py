@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from moving_bg_ros.evaluation.identity import Identity, best_pairs
-from moving_bg_ros.evaluation.metrics import Counts, box_iou
+from moving_bg_ros.evaluation.metrics import Counts
+from moving_bg_ros.overlaps import box_iou
 
 
 def followed(*frames):

@@ -24,12 +24,12 @@ def camera_info(roi=(0, 0, 0, 0)):
 def test_a_track_row_without_a_calibration_has_no_bearing():
     (row,) = track_rows(RESULT, None).tolist()
     assert row[:6] == (3, 260, 120, 4, -2, 0.5)
-    assert np.isnan(row[6:]).all()
+    assert np.isnan(row[6:9]).all() and np.isnan(row[10:]).all()
 
 
 def test_the_bearing_comes_from_a_calibration_of_another_size():
     (row,) = track_rows(RESULT, Calibration(640, 480, 200, 200, 320.5, 240.5)).tolist()
-    assert row[6:] == pytest.approx((0.5**0.5, 0, 0.5**0.5), abs=1e-6)
+    assert row[6:9] == pytest.approx((0.5**0.5, 0, 0.5**0.5), abs=1e-6)
 
 
 def test_no_detections_make_an_empty_table():

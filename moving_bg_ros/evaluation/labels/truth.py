@@ -9,7 +9,8 @@ from typing import Protocol
 import numpy as np
 
 from ...arrays import Flags
-from ..metrics import STANDARD_OVERLAP, Boxes, as_boxes, box_iou
+from ...overlaps import box_iou
+from ..metrics import STANDARD_OVERLAP, Boxes, as_boxes
 
 
 @dataclass(frozen=True, eq=False)

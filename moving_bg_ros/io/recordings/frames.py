@@ -9,6 +9,7 @@ from typing import Protocol
 
 from ...arrays import Image
 from ...calibration import Calibration
+from ..poses import NO_POSE, FoundPose
 
 NANOSECONDS = 1_000_000_000
 
@@ -54,6 +55,7 @@ class Frame:
     calibration: Calibration | None = None
     new_encoding: bool = False
     place: Place | None = None  # None for made-up frames, whose stamps count from 0
+    pose: FoundPose = NO_POSE
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ _UNUSED = {
     "camera_info": "--camera-info was not used: it names no file, and only a bag has topics",
     "fps": "--fps was not used: a bag's frames have stamps of their own",
     "timeout_s": "--timeout was not used: only a URL, a camera or a pipe can stall",
+    "world_frame": "world_frame was not used: only a bag has transforms",
 }
 
 
@@ -29,6 +30,8 @@ class Selection:
     duration_s: float | None = None
     fps: float | None = None
     timeout_s: float | None = None  # for a stream
+    world_frame: str | None = None
+    ground_frame: str | None = None
 
     @property
     def calibration_file(self) -> Path | None:
@@ -60,7 +63,10 @@ def _open(source: Source, selection: Selection, stopped: Callable[[], bool]) -> 
     elif _is_bag(path := source.parent if source.name == "metadata.yaml" else source):
         from .bags.reader import Bag
 
-        recording, used = Bag(path, window, selection.topic, selection.camera_info), {"topic", "camera_info"}
+        recording = Bag(
+            path, window, selection.topic, selection.camera_info, selection.world_frame, selection.ground_frame
+        )
+        used = {"topic", "camera_info", "world_frame"}
     elif path.is_dir():
         from .image_folder import ImageFolder
 

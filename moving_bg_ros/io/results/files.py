@@ -23,6 +23,7 @@ from ..text_files import write_whole
 FORMAT_VERSION = 2  # It only adds to version 1, which has no times in seconds, no events and no crops.
 MOT_ORIGIN = 1  # MOTChallenge counts pixels from 1
 Record = dict[str, Any]
+_IN_METRES = ("position", "world_velocity", "size", "covariance", "velocity_covariance")
 
 
 @dataclass
@@ -61,6 +62,8 @@ def frame_record(number: int, place: Place, stamp: float | None, result: Result)
         "inliers": int(result.inliers),
         "fit_error_px": json_number(result.fit_error_px),
         "repeated": bool(result.repeated),
+        "pose_used": result.ground is not None,
+        "pose_reason": result.pose_reason,
     }
 
 
@@ -70,7 +73,15 @@ def _detection_record(found: Detection) -> Record:
         "xywh": [int(each) for each in found.xywh],
         "score": float(found.score),
         "velocity": [json_number(each) for each in found.velocity],
+        "age_s": float(found.age_s),
+        **{name: _if_known(getattr(found, name)) for name in _IN_METRES},
     }
+
+
+def _if_known(values: tuple[Any, ...]) -> tuple[Any, ...] | None:
+    """They are known together or not at all."""
+    first = values[0][0] if isinstance(values[0], tuple) else values[0]
+    return values if math.isfinite(first) else None
 
 
 def mot_row(number: int, found: Detection) -> str:

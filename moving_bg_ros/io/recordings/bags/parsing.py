@@ -11,6 +11,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from ....limits import FrameError
+from ...poses import TF_MESSAGE
 from .files import Message, zstd
 from .topics import COMPRESSED_VIDEO, FFMPEG_PACKET
 
@@ -27,6 +28,8 @@ def _types(ros1: bool) -> Typestore:
     types = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_HUMBLE)
     for name, fields in _VIDEO_FIELDS.items():
         types.register(get_types_from_msg(fields.replace(", ", "\n"), name))
+    if TF_MESSAGE not in types.types:  # It was no part of ROS 1's core.
+        types.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", TF_MESSAGE))
     return types
 
 

@@ -15,9 +15,11 @@ from ....limits import FrameError
 from ...images import Decoder
 from ...images.video_codecs import video_codec
 from ...messages import calibration_of, seconds
+from ...poses import Poses, nanoseconds
 from ..frames import NANOSECONDS, WHOLE, Frame, InputError, Place, Unreadable, Window
 from .files import ALL_TIME, Message
 from .parsing import parsed
+from .poses import BagPoses, tf_topics
 from .storage import open_storage
 from .topics import IMAGE, image_topic, info_topic
 
@@ -40,14 +42,17 @@ class Bag:
     """The window counts from the bag's first message on any topic, as `ros2 bag play --start-offset` does."""
 
     def __init__(
-        self, path: Path, window: Window = WHOLE, topic: str | None = None, camera_info: str | None = None
-    ) -> None:
+        self, path: Path, window: Window = WHOLE, topic: str | None = None, camera_info: str | None = None,
+        world_frame: str | None = None, ground_frame: str | None = None,
+    ) -> None:  # fmt: skip
         self._storage, self._window = open_storage(path), window
         try:
             self._images = image_topic(self._storage.counts, topic)
         except InputError as error:
             raise InputError("\n".join(filter(None, [str(error), self._storage.damage]))) from None
         self._info = info_topic(self._storage.counts, self._images, camera_info)
+        self._frames = world_frame or "", ground_frame or ""
+        self._tf = tf_topics(self._storage, self._images[0]) if world_frame else []
         self._calibration: Calibration | None = None
         self._warned_of_calibration = False
         self.topic: str | None = self._images[0]
@@ -56,6 +61,19 @@ class Bag:
         self.expected_frames: int | None = window.frames_among(self._storage.counts[self._images], length_s)
 
     def frames(self) -> Generator[Frame | Unreadable]:
+        return self._with_poses() if self._tf else self._without_poses()
+
+    def _with_poses(self) -> Generator[Frame | Unreadable]:
+        poses = BagPoses(self._storage, self._tf, Poses(*self._frames))
+        with closing(poses), closing(self._without_poses()) as frames:
+            for frame in frames:
+                if isinstance(frame, Frame):
+                    frame = replace(frame, pose=poses.find(frame.frame_id, frame.header_stamp_ns or 0, frame.time_ns))
+                yield frame
+        if poses.refused:
+            self.warnings.append(f"ignored a transform: {poses.refused}")
+
+    def _without_poses(self) -> Generator[Frame | Unreadable]:
         wanted_ns = read_ns = self._span_ns()
         self._take_first_calibration()
         if self._window.start_s and self._is_video():  # whose pictures build on earlier ones
@@ -107,7 +125,7 @@ class Bag:
     def _label(self, fields: Any, time_ns: int) -> _Label:
         header = getattr(fields, "header", fields)  # Foxglove's message has none, but the same two fields.
         stamp = getattr(header, "stamp", None) or header.timestamp
-        return _Label(stamp.sec * NANOSECONDS + stamp.nanosec, time_ns, header.frame_id, self._calibration)
+        return _Label(nanoseconds(stamp), time_ns, header.frame_id, self._calibration)
 
     def _is_video(self) -> bool:
         for message in itertools.islice(self._storage.messages([self._images]), 1):

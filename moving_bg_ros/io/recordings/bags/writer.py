@@ -11,21 +11,24 @@ from rosbags.typesys.store import Typestore
 
 from ....results import Result
 from ...messages import NODE_NAME, RESULT_TYPES, VISION_MSGS, Delivery, Messages
+from ...world_messages import WORLD_TYPES, WorldMessages
 from ..frames import NANOSECONDS, Frame
 
 _METADATA_VERSION: Final = 8  # Humble rejects 9.
 
 
 class BagWriter:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, world_frame: str = "") -> None:
         self._types = _typestore()
         self._messages = Messages(self._types.types.__getitem__)
+        self._world = WorldMessages(self._messages, world_frame) if world_frame else None
+        self._kinds = RESULT_TYPES | (WORLD_TYPES if world_frame else {})
         self._writer = rosbag2.Writer(path, version=_METADATA_VERSION, storage_plugin=rosbag2.StoragePlugin.MCAP)
         self._writer.set_compression(rosbag2.CompressionMode.STORAGE, rosbag2.CompressionFormat.ZSTD)
         self._writer.open()
         self._connections = {
             name: self._writer.add_connection(f"/{NODE_NAME}/{name}", kind, typestore=self._types)
-            for name, kind in RESULT_TYPES.items()
+            for name, kind in self._kinds.items()
         }
 
     def write(self, frame: Frame, result: Result, delivery: Delivery) -> None:
@@ -38,8 +41,13 @@ class BagWriter:
             messages["mask"] = self._messages.image(header, result.mask)
             messages["detections"] = self._messages.detections(header, result)
             messages["tracks"] = self._messages.tracks(header, result, frame.calibration)
+        if self._world:
+            messages["objects/markers"] = self._world.markers(header, result)
+        if self._world and result.ground:
+            messages["objects"] = self._world.objects(header, result)
+            messages["obstacles"] = self._world.obstacles(header, result)
         for name, message in messages.items():
-            self._writer.write(self._connections[name], time_ns, self._types.serialize_cdr(message, RESULT_TYPES[name]))
+            self._writer.write(self._connections[name], time_ns, self._types.serialize_cdr(message, self._kinds[name]))
 
     def close(self) -> None:
         self._writer.__exit__(None, None, None)  # Unlike `close`, this also lets go of the file when the disk is full.

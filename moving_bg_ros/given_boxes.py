@@ -1,0 +1,55 @@
+"""Another detector's boxes, held against the judge's belief and our detections."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .arrays import Mask
+
+RIM = 0.2  # of a box, on each side: it shows the background and the neighbours as much as the object
+EVEN_BELIEF = 0.4  # Under a half, since even the middle of a mover's box holds some background.
+STEEPNESS = 10.0  # logits from no belief to full belief, as in the judge
+SAME_IOU = 0.25  # Two detectors' boxes of one object overlap this much; ours may hold its shadow, or lack its legs.
+
+
+class Belief(NamedTuple):
+    """How surely each pixel of the working size moves."""
+
+    levels: Mask  # 0 to 255
+    factor: int  # input pixels in one of these
+    allowed: Mask | None  # where the picture is not ignored
+
+    def chance(self, left: float, top: float, width: float, height: float) -> float:
+        """That a box in input pixels holds a mover; NaN if none of it is looked at."""
+        rows, columns = self.levels.shape
+        window = (
+            _middle(top / self.factor, height / self.factor, rows),
+            _middle(left / self.factor, width / self.factor, columns),
+        )
+        levels = self.levels[window] if self.allowed is None else self.levels[window][self.allowed[window] > 0]
+        return 1 / (1 + math.exp(STEEPNESS * (EVEN_BELIEF - levels.mean() / 255))) if levels.size else math.nan
+
+
+def _middle(start: float, length: float, limit: int) -> slice:
+    """Of the part that is in view."""
+    first, end = max(start, 0), min(start + length, limit)
+    rim = RIM * (end - first)
+    return slice(math.floor(first + rim), math.ceil(end - rim)) if end > first else slice(0)
+
+
+def checked_boxes(boxes: ArrayLike) -> np.ndarray:
+    wanted = "boxes must be N x 4 numbers (left, top, width, height)"
+    try:
+        given = np.asarray(boxes, np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{wanted}: {error}") from None
+    if given.shape != (0,) and (given.ndim != 2 or given.shape[1] != 4):
+        raise ValueError(f"{wanted}, not of shape {given.shape}")
+    given = given.reshape(-1, 4)
+    # One broken box must not cost the others their answers: it becomes an empty one.
+    usable = np.all(np.c_[np.abs(given) < 1e9, given[:, 2:] > 0], axis=1, keepdims=True)
+    return np.where(usable, given, 0.0)

@@ -1,0 +1,100 @@
+"""Answers another detector's boxes, each array from the result for the same image."""
+
+from __future__ import annotations
+
+import math
+import threading
+from collections import deque
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from rclpy.node import Node
+from rclpy.publisher import Publisher
+from vision_msgs.msg import Detection2DArray
+
+from ..io.poses import nanoseconds
+from ..io.world_messages import placed_hypothesis
+from ..results import Result
+from .complaints import Complaints
+from .inputs import MatchingSubscription
+from .outputs import MESSAGES, publish_if_wanted
+
+OLDEST_NS = 10**9
+NEAR_NS = 50 * 10**6  # The result for a frame this near stands in for one that was dropped.
+_MOST_RESULTS, _MOST_WAITING = 512, 32
+_NO_MASK = np.empty((0, 0), np.uint8)
+
+
+class BoxesInput:
+    """Whichever of the two comes first is kept until the other does."""
+
+    def __init__(self, node: Node, publisher: Publisher) -> None:
+        self._publisher, self._complaints = publisher, Complaints(node.get_logger())
+        self._results: deque[tuple[int, Result]] = deque(maxlen=_MOST_RESULTS)
+        self._waiting: deque[Any] = deque()
+        self._lock = threading.Lock()
+        self.subscription = MatchingSubscription(
+            node, Detection2DArray, node.resolve_topic_name("boxes"), self._on_boxes, "auto", latched=False
+        )
+
+    def remember(self, header: Any, result: Result) -> None:
+        if not self._publisher.get_subscription_count():
+            self.forget()
+            return
+        stamp_ns = nanoseconds(header.stamp)
+        with self._lock:
+            self._results.append((stamp_ns, replace(result, mask=_NO_MASK)))  # A second of large masks is much.
+            while abs(stamp_ns - self._results[0][0]) > OLDEST_NS + NEAR_NS:
+                self._results.popleft()
+        self._answer()
+
+    def forget(self) -> None:
+        with self._lock:
+            self._results.clear()
+            self._waiting.clear()
+
+    def _on_boxes(self, message: Any) -> None:
+        if self._publisher.get_subscription_count():
+            with self._lock:
+                self._waiting.append(message)
+            self._answer()
+
+    def _answer(self) -> None:
+        while due := self._take_due():
+            message, result = due
+            if result is None:
+                self._complaints.warning(
+                    f"no result of the last second has the stamp of the boxes on {self.subscription.topic}: "
+                    "they must carry their image's stamp, and come within a second of it"
+                )
+            elif result.state.can_see:
+                publish_if_wanted(self._publisher, _judged, message, result)
+
+    def _take_due(self) -> tuple[Any, Result | None] | None:
+        """An array whose result has come or never will, and that result."""
+        with self._lock:
+            for index, message in enumerate(self._waiting):
+                stamp_ns = nanoseconds(message.header.stamp)
+                if len(self._waiting) > _MOST_WAITING or (self._results and stamp_ns <= self._results[-1][0]):
+                    del self._waiting[index]
+                    near = [each for each in reversed(self._results) if abs(each[0] - stamp_ns) <= NEAR_NS]
+                    return message, min(near, key=lambda each: abs(each[0] - stamp_ns))[1] if near else None
+        return None
+
+
+def _judged(message: Any, result: Result) -> Any:
+    boxes = [_upright(each.bbox) for each in message.detections]
+    answers = result.motion_of(boxes), result.detections_of(boxes), *result.places_of(boxes)
+    for theirs, chance, ours, position, covariance in zip(message.detections, *answers, strict=True):
+        theirs.results = [*theirs.results, placed_hypothesis(MESSAGES, chance, position, covariance)]
+        theirs.id = str(ours.id) if ours else ""
+    return message
+
+
+def _upright(box: Any) -> tuple[float, float, float, float]:
+    """Left, top, width and height round a box that may be turned."""
+    theta = box.center.theta if math.isfinite(box.center.theta) else 0.0
+    cos, sin = abs(math.cos(theta)), abs(math.sin(theta))
+    width, height = box.size_x * cos + box.size_y * sin, box.size_x * sin + box.size_y * cos
+    return box.center.position.x - width / 2, box.center.position.y - height / 2, width, height
