@@ -60,6 +60,10 @@ def test_without_what_places_need_there_are_none(change, reason):
     assert in_pixels(results) == in_pixels(run_posed(given["calibration"], given["frames"], [None] * 8))
 
 
+def test_a_pose_changes_nothing_in_pixels(results):
+    assert in_pixels(results) == in_pixels(run_posed(*flight(), [None] * len(results)))
+
+
 def test_a_jump_gives_no_velocity_that_nothing_has():
     calibration, frames = flight()
     poses = [frame.pose + np.diag([3.0 * (number >= 6)], 3) for number, frame in enumerate(frames)]

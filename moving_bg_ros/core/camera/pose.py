@@ -12,8 +12,10 @@ from ...limits import FrameError
 
 NEAREST_M = 0.15  # Nothing that a camera tracks is nearer.
 DEEPEST_GROUND = 1.6  # times the camera's height: real ground falls away, and shows reflections
+AT_REST = 5.0  # The picture rests if it moves this many times less than the nearest ground should.
 FEWEST_ON_GROUND = 6  # points
 _BELOW_HORIZON = math.sin(math.radians(4))
+_RESTING_RAD = math.radians(0.1)
 _ROUNDING = 0.02  # of a rotation's entries, as when they were typed in
 
 
@@ -60,7 +62,9 @@ def misfit_rad(before: Pose, now: Pose, rays_before: np.ndarray, rays_now: np.nd
     nearness = -(turned * moved).sum(axis=1) / ((moved * moved).sum(axis=1) + 1e-12)
     seen = rays + np.maximum(np.minimum(nearness, 1 / NEAREST_M), _least_nearness(now, rays))[:, None] * travel
     errors = angles_rad(seen / (np.linalg.norm(seen, axis=1, keepdims=True) + 1e-12), then)
-    low = errors[-rays[:, 2] > _BELOW_HORIZON]
+    resting = angles_rad(rays_before, rays_now) < _RESTING_RAD
+    on_bonnet = resting & (resting.mean() < 2 / 3)  # What rests while much else moves may be part of the vehicle.
+    low = np.where(on_bonnet, 0.0, errors)[-rays[:, 2] > _BELOW_HORIZON]
     return float(max(np.median(errors), np.median(low) if len(low) >= FEWEST_ON_GROUND else 0.0))
 
 
@@ -73,7 +77,9 @@ def shortfall_rad(before: Pose, now: Pose, rays_before: np.ndarray, rays_now: np
     seen = rays + _least_nearness(now, rays)[:, None] * (now.place - before.place)
     parallax = angles_rad(rays, seen / (np.linalg.norm(seen, axis=1, keepdims=True) + 1e-12))
     turned = angles_rad(rays, rays_now @ before.rotation.T)
-    return float(np.sort(parallax - turned - angles_rad(rays_before, rays_now))[-FEWEST_ON_GROUND // 2])
+    # A bonnet or a car ahead rests in the picture at any speed, so this holds only while nearly all of it does.
+    lively = np.quantile(angles_rad(rays_before, rays_now), 0.9)
+    return float(np.sort(parallax - turned)[-FEWEST_ON_GROUND // 2] - AT_REST * lively)
 
 
 def _least_nearness(pose: Pose, rays: np.ndarray) -> np.ndarray:

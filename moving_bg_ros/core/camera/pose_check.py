@@ -17,7 +17,8 @@ from .pose import Pose, angles_rad, misfit_rad, shortfall_rad
 from .registration import CameraMotion
 
 SPAN_S = 0.5
-PROBES, FEWEST_PROBES = 48, 12
+PROBES, FEWEST_PROBES = 96, 12
+REACH_PX = 5.0  # A corner further from a probe may be at another depth.
 TOLERANCE_RAD = math.radians(1.7)  # for two poses' noise, ...
 TOLERANCE_OF_MOTION = 0.2  # ... plus this share of how far the picture moved, for the lens and the probes' drift
 SLIP_RAD = math.radians(0.6)  # of `shortfall_rad`: some 0.7 m of false travel, seen from 40 m up
@@ -107,14 +108,16 @@ class PoseCheck:
         self._start, self._misfit = (self._time_s, pose), 0.0
 
     def _follow(self, camera: CameraMotion) -> None:
-        """Each probe moves as the nearest corner that is on no mover did."""
+        """Each probe moves as the nearest corner that is on no mover did, and is lost if none is near."""
         still = camera.weights == 1
         corners, matches = camera.corners[still], camera.matches[still]
         if not len(corners):
             self._probes = self._probes[:, :0]
         elif self._probes.size:
             nearest = ((matches * matches).sum(axis=1) - 2 * self._probes[1] @ matches.T).argmin(axis=1)
+            near = np.linalg.norm(matches[nearest] - self._probes[1], axis=1) < REACH_PX
             self._probes[1] += corners[nearest] - matches[nearest]
+            self._probes = self._probes[:, near]
 
     def _span(self, pose: Pose, lens: Calibration) -> _Span | None:
         if self._start is None or self._time_s - self._start[0] > 4 * SPAN_S:
@@ -181,7 +184,7 @@ class PoseCheck:
         shifts = [by for by in range(-first, len(poses) - last) if abs(times[last + by] - span.end_s) <= SPAN_S]
         misfit, _, by = min((span.misfit(poses[first + by], poses[last + by]), abs(by), by) for by in shifts)
         # A jump is mended by any shift that leaves it out, but an offset by one shift only.
-        if misfit > 1 / 3 or by in (0, shifts[0], shifts[-1]) or self.doubt == JUMP:
+        if misfit > 1 / 3 or by in (0, shifts[0], shifts[-1]) or self.doubt in (JUMP, NOT_OPTICAL):
             return ""
         return OFFSET.format(ms=1000 * abs(times[last + by] - times[last]), way="behind" if by > 0 else "ahead of")
 

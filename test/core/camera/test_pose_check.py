@@ -29,10 +29,11 @@ def pixels(pose):
     return seen[:, :2] / np.maximum(seen[:, 2:], 1e-3) * 250 + (160, 120)
 
 
-def doubts(given, true=driving, seconds=3):
+def doubts(given, true=driving, seconds=3, fixed=()):
     check, said = PoseCheck(), []
     for t in np.arange(seconds * FPS) / FPS:
         corners, matches = pixels(true(t)), pixels(true(t - 1 / FPS))
+        corners, matches = (np.vstack([each, *fixed]) for each in (corners, matches))
         seen = ((corners > 0) & (corners < (320, 240))).all(axis=1)
         camera = SimpleNamespace(corners=corners[seen], matches=matches[seen], weights=np.ones(seen.sum()))
         check.update(None if (pose := given(t)) is None else Pose(pose, 0.0), camera, LENS, 1 / FPS)
@@ -50,6 +51,13 @@ def test_noisy_poses_with_gaps_are_trusted(seed):
         return driving(t) @ error if random.random() > 0.2 else None
 
     assert not any(doubts(noisy))
+
+
+def test_a_bonnet_is_no_slipping_wheel():
+    def straight(t):
+        return driving(2 * t, 0)
+
+    assert not any(doubts(straight, straight, 1, [(x, y) for x in range(10, 320, 6) for y in (215, 225, 235)]))
 
 
 def test_a_body_frame_is_named_and_stays_doubted_at_rest():
