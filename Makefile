@@ -6,7 +6,7 @@ SETUP_INPUTS := tools/setup.sh setup.py $(wildcard requirements/*.txt)
 
 # File names reach the recipes through the environment, so the shell never parses them.
 export VIDEO PEER SOAK_S
-# For vision_msgs, when it was generated on top of a sourced ROS 2.
+# For vision_msgs and tf2_msgs, when they were generated on top of a sourced ROS 2.
 export LD_LIBRARY_PATH := $(if $(ROS_DISTRO),$(abspath $(VENV))/lib:)$(LD_LIBRARY_PATH)
 WITHOUT_ROS := env -u ROS_DISTRO -u PYTHONPATH -u AMENT_PREFIX_PATH -u CMAKE_PREFIX_PATH -u LD_LIBRARY_PATH
 

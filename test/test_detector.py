@@ -232,11 +232,12 @@ for preset in sys.argv[1:]:
     detector = Detector(preset)
     detector.compile()
     ready = variants()
-    for name in "fly_over", "street", "grey", "low_texture", "cut", "exposure_step":
+    for name in "fly_over", "street", "grey", "low_texture", "exposure_step":
         frames = film(name, 36, (200, 150))
         for frame in frames:
             frame.image.flags.writeable = name == "grey"
         run(detector, frames)
+        detector.process(frames[0].image[::-1], frames[-1].stamp + 0.03)  # a cut
         detector.background()
     run(detector, film("slow_zoom", 150, (200, 150))[::5])
     assert variants() == ready, (preset, variants() - ready)

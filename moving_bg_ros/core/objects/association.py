@@ -14,7 +14,6 @@ from .boxes import Record, area, overlap
 LEAST_IOU = 0.1  # low, since outlines change from frame to frame
 SENIORITY = 0.2  # added to a confirmed track's IoU, so that a newcomer does not take its blob
 
-# For the papers' presets, whose blobs do not part neighbours.
 ALIKE_SPEEDS = 0.5  # velocities that differ by under this share of the speed move together
 ALIKE_PX = 0.3  # plus this much a frame
 
@@ -27,11 +26,10 @@ MERGING_S = 0.2  # or, if they move together and so may be one thing
 NOBODY = -1
 
 
-def associate(tracks: np.ndarray, blobs: Blobs, step_s: float, shares_blobs: bool) -> Integers:
+def associate(tracks: np.ndarray, blobs: Blobs, step_s: float) -> Integers:
     """Set each track's `blob` and `sharing`. Returns each blob's track, or NOBODY."""
     owners = _pair(tracks, blobs, step_s)
-    if shares_blobs:
-        _share(tracks, blobs, step_s, owners)
+    _share(tracks, blobs, step_s, owners)
     return owners
 
 
@@ -79,12 +77,12 @@ def _pair(tracks: np.ndarray, blobs: Blobs, step_s: float) -> Integers:
 def _share(tracks: np.ndarray, blobs: Blobs, step_s: float, owners: Integers) -> None:
     """Two tracks that run into one blob both go on, for a while, so that each keeps its id when they part."""
     for track in tracks:
-        for b in range(len(blobs) if track.id and track.blob == NOBODY and track.moving_s > SHARER_AGE_S else 0):
+        for b in range(len(blobs) if track.awake and track.blob == NOBODY and track.moving_s > SHARER_AGE_S else 0):
             if owners[b] != NOBODY and overlap(blobs[b], track, 0.0, 0.0) > SHARER_INSIDE * area(track):
                 other = tracks[owners[b]]
                 limit_s = MERGING_S if _alike(other, track.velocity_x, track.velocity_y, step_s) else CROSSING_S
                 if (
-                    other.id
+                    other.awake
                     and other.blob == b
                     and track.shared_s < limit_s
                     and area(track) > SHARER_SMALLEST * area(other)

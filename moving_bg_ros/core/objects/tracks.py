@@ -29,11 +29,10 @@ class Rules(NamedTuple):
     confirm: float  # the credit that a report needs
     hidden_s: float  # for how long a track outlives its last sighting, if it was under way
     standing_s: float  # and if it had stopped
-    shares_blobs: bool  # whether neighbours run into one blob
 
 
-JUDGED = Rules(confirm=2.0, hidden_s=4.0, standing_s=65.0, shares_blobs=False)  # a passing bus; a red light
-AS_PUBLISHED = Rules(confirm=0.0, hidden_s=0.0, standing_s=0.0, shares_blobs=True)
+JUDGED = Rules(confirm=2.0, hidden_s=4.0, standing_s=65.0)  # a passing bus; a red light
+AS_PUBLISHED = Rules(confirm=0.0, hidden_s=0.0, standing_s=0.0)
 
 TRACK = np.dtype(
     [
@@ -64,7 +63,7 @@ class Tracker:
     def update(self, blobs: Blobs, frame_from_previous: Matrix, step_s: float) -> tuple[Tracks, Integers]:
         """The tracks to report, and for each blob its track's id: 0 if it is not awake, and NOBODY if it has none."""
         _predict(self._tracks, frame_from_previous, step_s)
-        owners = associate(self._tracks, blobs, step_s, self._rules.shares_blobs)
+        owners = associate(self._tracks, blobs, step_s)
         tracks = np.zeros(len(self._tracks) + len(blobs), TRACK)
         count = _start(self._tracks, blobs, owners, tracks)
         self.next_id = _update(tracks[:count], blobs, step_s, self._rules, self.next_id)
