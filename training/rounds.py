@@ -19,10 +19,11 @@ from .batches import draw_batch
 from .examples import write_examples
 from .model import losses
 from .optimiser import Optimiser
-from .weights import initial_weights, save_weights
+from .weights import initial_weights, load_weights, save_weights
 
 WARM_UP_STEPS = 60
 HARD_SHARE, HARD_FROM_ROUND = 0.55, 44  # The last rounds dwell on the scenes that are hardest.
+AVERAGED_ROUNDS = 39  # The mean of their weights is shipped: the last alone has forgotten some of the easier scenes.
 COOLING_SHARE = 0.6  # of the steps, over which the learning rate falls to nothing
 
 
@@ -75,7 +76,10 @@ def train(plan: Plan, folder: Path) -> Path:
             scores = ", ".join(f"{name} {value:.3f}" for name, value in means.items())
             timing = f"{time.monotonic() - start:.0f} s, {waited_s:.0f} of them waiting for clips"
             print(f"round {number + 1} of {plan.rounds}: {scores} ({timing})", flush=True)
-    return _weights_file(folder, plan.rounds - 1)
+    last = [load_weights(_weights_file(folder, number)) for number in range(plan.rounds)[-AVERAGED_ROUNDS:]]
+    mean = {name: np.mean([each[name].astype(np.float32) for each in last], axis=0) for name in last[0]}
+    save_weights(mean, folder / "weights.npz")
+    return folder / "weights.npz"
 
 
 def _train_round(optimiser: Optimiser, plan: Plan, number: int, folder: Path) -> dict[str, float]:

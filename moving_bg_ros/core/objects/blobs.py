@@ -57,7 +57,10 @@ def _gather(runs: Runs, min_area: float, blobs: Blobs) -> int:
 
 @kernel
 def measure_blobs(blobs: Blobs, runs: Runs, belief: Floats, flow: Flow, gains: Floats, doubtful_logit: float) -> None:
-    """A blob whose mean logit is `doubtful_logit` has no support, and one with a unit more has all."""
+    """A blob whose core has `doubtful_logit` has no support, and one with a unit more has all.
+
+    Each pixel weighs as much as its own logit, so a doubtful fringe does not count against a sure body.
+    """
     origins, ground = flow.origins, flow.ground
     for blob in blobs:
         believed = squared = weight = own_x = own_y = 0.0

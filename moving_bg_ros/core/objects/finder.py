@@ -21,8 +21,8 @@ from .runs import Runs, connected_runs, paint
 from .tracks import AS_PUBLISHED, JUDGED, Tracker, Tracks
 
 FEWEST_PIXELS = 6  # at the working size; fewer cannot be told from noise
-OUTLINE_LOGIT = 0.0
-DOUBTFUL_LOGIT = 1.4  # the mean over a blob that is as often a phantom as not
+OUTLINE_LOGIT = -0.7  # Under 0, since training makes the judge wary of phantoms, and so of thin limbs.
+DOUBTFUL_LOGIT = 1.0  # in the core of a blob that is as often a phantom as not
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class ObjectFinder:
         blobs = find_blobs(runs, self._min_area)
         measure_blobs(blobs, runs, verdict.belief, flow, verdict.gains, DOUBTFUL_LOGIT + 1.5 * self._least_logit)
         tracks, ids = self.tracker.update(blobs, frame_from_previous, step_s)
-        return Objects(tracks, verdict.movers, cv2.countNonZero(mask) / mask.size, runs, _as_mask(ids > 0))
+        return Objects(tracks, verdict.movers, cv2.countNonZero(verdict.movers) / mask.size, runs, _as_mask(ids > 0))
 
     def in_difference(self, difference: Difference, frame_from_previous: Matrix, step_s: float) -> Objects:
         """As the papers do: a median filter, closing, and connected regions."""

@@ -19,11 +19,10 @@ from .boxes import BOX, Record, area, copy_box, overlap
 from .runs import RUN, Runs, root_of
 
 SAME_IOU = 0.5  # between a cell's box and its piece's
-JOIN_ABOVE = 0.4
-WS = 4.0
-WI = 0.5
-WU = 0.0
-PW = 1.0
+# A piece joins another if their seam is this long, relative to the smaller one's side,
+SEAM_TO_JOIN = 0.3
+INSIDE_TO_JOIN = 0.75  # or if this share of its box lies in the larger one's. A part of each adds up.
+SURE_SEAM = 0.125  # of belief above a half, from which a pixel counts in full: gaps between neighbours are doubtful
 
 # A cell, or a piece. Boxes are in cells.
 _PART = np.dtype([*BOX, ("pixels", float), ("centred", float), ("row", int), ("column", int), ("piece", int)])
@@ -116,7 +115,7 @@ def _contact(belief: Floats, cell: Record, down: int, right: int) -> float:
     for step in range(CELL):
         y = MARGIN + cell.row * CELL + (CELL - 1 if down else step)
         x = MARGIN + cell.column * CELL + (CELL - 1 if right else step)
-        total += min(max(WS * 2 * (min(belief[0, y, x], belief[0, y + down, x + right]) - 0.5), 0.0), 1.0)
+        total += min(max((min(belief[0, y, x], belief[0, y + down, x + right]) - 0.5) / SURE_SEAM, 0.0), 1.0)
     return total
 
 
@@ -129,17 +128,17 @@ def _join_pieces(cells: np.ndarray, pieces: np.ndarray, order: Integers, belief:
         for down, right in (0, 1), (1, 0):
             number = numbers[cell.row + down, cell.column + right]
             if number != _NOBODY and cells[number].piece != cell.piece:
-                seam = _contact(belief, cell, down, right) * _iou(cell, cells[number]) ** PW
+                seam = _contact(belief, cell, down, right) * _iou(cell, cells[number])
                 seams[cell.piece, cells[number].piece] += seam
                 seams[cells[number].piece, cell.piece] += seam
     for index in range(count):
         owners[index] = index
     for index in order:
-        part, best = pieces[index], JOIN_ABOVE
+        part, best = pieces[index], 1.0
         for other, whole in enumerate(pieces):
             if owners[other] == other and other != index:
-                fit = seams[index, other] / math.sqrt(min(part.pixels, whole.pixels)) + WU * _iou(part, whole)
-                fit += WI * overlap(part, whole, 0.0, 0.0) / area(part) * (whole.pixels > part.pixels)
+                fit = seams[index, other] / math.sqrt(min(part.pixels, whole.pixels)) / SEAM_TO_JOIN
+                fit += overlap(part, whole, 0.0, 0.0) / area(part) / INSIDE_TO_JOIN * (whole.pixels > part.pixels)
                 if fit > best:
                     best, owners[index] = fit, other
         if owners[index] != index:
