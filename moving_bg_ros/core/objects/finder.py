@@ -22,7 +22,7 @@ from .tracks import AS_PUBLISHED, JUDGED, Tracker, Tracks
 
 FEWEST_PIXELS = 6  # at the working size; fewer cannot be told from noise
 OUTLINE_LOGIT = -0.7  # Under 0, since training makes the judge wary of phantoms, and so of thin limbs.
-DOUBTFUL_LOGIT = 1.0  # in the core of a blob that is as often a phantom as not
+DOUBTFUL_LOGIT = 1.3  # in the core of a blob that is as often a phantom as not
 
 
 @dataclass(frozen=True)
