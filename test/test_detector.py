@@ -182,8 +182,8 @@ def test_what_travels_with_the_camera_can_be_ignored(frames, usual, tmp_path):
     hidden = cv2.rectangle(np.zeros((240, 320), np.uint8), (10, 10, 140, 50), 255, -1)  # Any size will do.
     cv2.imwrite(str(tmp_path / "text.png"), hidden)
     plain, masked = Detector(), Detector(ignore_mask=tmp_path / "text.png")
-    for frame in frames:
-        image = cv2.putText(frame.image.copy(), "ALT 120 m", (30, 85), 0, 1.4, (255, 255, 255), 5)
+    for number, frame in enumerate(frames):  # The text scrolls, since the judge passes over text that stands.
+        image = cv2.putText(frame.image.copy(), "ALT", (30 + 6 * number, 85), 0, 1.4, (255, 255, 255), 9)
         disturbed, result = plain.process(image, frame.stamp), masked.process(image, frame.stamp)
     assert disturbed.mask[:130, :320].any() and not result.mask[:130, :320].any()
     assert len(result.detections) == len(usual[-1].detections)

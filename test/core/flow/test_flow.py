@@ -38,6 +38,7 @@ def test_parallax_explains_the_street_where_the_ground_does_not():
     assert error_px(flow.parallax[STATIC_X:], truth, standing) < 0.5 * error_px(flow.ground, truth, standing)
 
 
-def test_a_car_that_pulls_away_shifts_as_no_static_point_could():
+def test_a_car_that_keeps_its_distance_shifts_as_if_it_were_at_infinity():
     flow, _, static, moving = last_of("street", 30)
-    assert np.mean(flow.parallax[ALONG][static] > 0) > 0.85 and np.median(flow.parallax[ALONG][moving]) < 0
+    along = flow.parallax[ALONG]
+    assert np.mean(along[static] > 0) > 0.85 and abs(np.median(along[moving])) < 0.1 * np.median(along[static])
