@@ -54,7 +54,8 @@ class ObjectFinder:
         blobs = find_blobs(runs, self._min_area)
         measure_blobs(blobs, runs, verdict.belief, flow, verdict.gains, DOUBTFUL_LOGIT + 1.5 * self._least_logit)
         tracks, ids = self.tracker.update(blobs, frame_from_previous, step_s)
-        return Objects(tracks, verdict.movers, cv2.countNonZero(verdict.movers) / mask.size, runs, _as_mask(ids > 0))
+        flagged_share = cv2.countNonZero(self._where_allowed(verdict.movers)) / mask.size
+        return Objects(tracks, verdict.movers, flagged_share, runs, _as_mask(ids > 0))
 
     def in_difference(self, difference: Difference, frame_from_previous: Matrix, step_s: float) -> Objects:
         """As the papers do: a median filter, closing, and connected regions."""
