@@ -12,14 +12,13 @@ import numpy as np
 from moving_bg_ros.core.compiled.planes import picture
 from moving_bg_ros.core.flow.cells import CELL
 from moving_bg_ros.core.judge.cues import CELL_CUE, PIXEL_CUE
-from moving_bg_ros.core.judge.network import Weights
+from moving_bg_ros.core.judge.network import Weights, load_weights
 from moving_bg_ros.core.judge.stage import Verdict
 
 from .apprentice import Apprentice
 from .simulator.chance import Chance
 from .simulator.filming import LabelledFrame, film
 from .simulator.random_shoots import ANYTHING, HARD, random_shoot
-from .weights import load_weights
 
 WIDTH, HEIGHT = 320, 192
 ROWS, COLUMNS = HEIGHT // CELL, WIDTH // CELL

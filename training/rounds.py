@@ -15,11 +15,13 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from moving_bg_ros.core.judge.network import load_weights
+
 from .batches import draw_batch
 from .examples import write_examples
 from .model import losses
 from .optimiser import Optimiser
-from .weights import initial_weights, load_weights, save_weights
+from .weights import initial_weights, save_weights
 
 WARM_UP_STEPS = 60
 HARD_SHARE, HARD_FROM_ROUND = 0.55, 44  # The last rounds dwell on the scenes that are hardest.

@@ -27,8 +27,3 @@ def save_weights(weights: Weights, path: Path) -> None:
     partial = path.with_suffix(".partial.npz")
     np.savez(partial, allow_pickle=False, **{name: each.astype(np.float16) for name, each in weights.items()})
     partial.replace(path)
-
-
-def load_weights(path: Path) -> Weights:
-    with np.load(path) as stored:
-        return dict(stored)

@@ -16,7 +16,6 @@ from .camera.egomotion import Egomotion, fit_egomotion
 from .camera.lens import Lens
 from .camera.registration import CameraMotion, Registration
 from .compiled import Workers
-from .flow.cells import Flow
 from .flow.ground import flat_ground
 from .flow.stage import FlowStage
 from .frame.feed import Feed
@@ -37,12 +36,11 @@ class LostError(Exception):
 
 @dataclass(frozen=True)
 class Sighting:
-    """What the stages made of one frame, at the working size. The papers' way has no flow and no verdict."""
+    """What the stages made of one frame, at the working size. The papers' way has no verdict."""
 
     camera: CameraMotion
     frame_from_previous: Matrix
     objects: Objects
-    flow: Flow | None = None
     verdict: Verdict | None = None
 
 
@@ -132,7 +130,7 @@ class JudgedPipeline(Pipeline):
         watch.lap("judge")
         frame_from_previous = cv2.invert(camera.previous_from_frame)[1]
         objects = self.finder.in_verdict(verdict, flow, frame_from_previous, step_s)
-        return Sighting(camera, frame_from_previous, objects, flow, verdict)
+        return Sighting(camera, frame_from_previous, objects, verdict)
 
 
 def _scene_motion(

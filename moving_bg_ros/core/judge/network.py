@@ -23,10 +23,14 @@ Weights = Mapping[str, np.ndarray]  # "<layer>.weight": outputs x inputs x heigh
 _GROUP = 4  # cells that are worked on at once
 
 
+def load_weights(path: Path) -> Weights:
+    with np.load(path) as stored:
+        return dict(stored)
+
+
 @functools.cache
 def shipped_weights() -> Weights:
-    with np.load(WEIGHTS_FILE) as stored:
-        return dict(stored)
+    return load_weights(WEIGHTS_FILE)
 
 
 class _Map(NamedTuple):

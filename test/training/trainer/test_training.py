@@ -5,14 +5,14 @@ import pytest
 import torch
 
 from moving_bg_ros.core.compiled.planes import picture
-from moving_bg_ros.core.judge.network import shipped_weights
+from moving_bg_ros.core.judge.network import load_weights, shipped_weights
 from moving_bg_ros.core.judge.stage import SURE_LOGIT
 from training import batches, rounds
 from training.apprentice import Apprentice
 from training.examples import COLUMNS, HEIGHT, ROWS, WIDTH, as_example
 from training.model import forward, losses, pixel_logits
 from training.simulator.scenes import scene
-from training.weights import initial_weights, load_weights
+from training.weights import initial_weights
 
 SMOKE = rounds.Plan(rounds=3, clips=1, steps=25, kept_rounds=2)
 
