@@ -25,7 +25,7 @@ from .core.frame.ignored import read_ignore_mask
 from .core.judge.network import shipped_weights
 from .core.judge.stage import Judge
 from .core.objects.locator import Locator
-from .core.pipeline import JudgedPipeline, LostError, Pipeline
+from .core.pipeline import Given, JudgedPipeline, LostError, Pipeline
 from .core.rehearsal import rehearsal
 from .core.reporting import Report, detections_of
 from .core.stopwatch import Stopwatch
@@ -94,12 +94,12 @@ class Detector:
 
     def compile(self) -> None:
         """Compile the kernels, or load them from the cache, now rather than during the first frames."""
-        understudy = copy.copy(self)
-        understudy._ignore_mask = None
-        understudy.reset()
+        spare = copy.copy(self)
+        spare._ignore_mask = None
+        spare.reset()
         for frame in rehearsal():
-            understudy.process(frame)
-            understudy.background()
+            spare.process(frame)
+            spare.background()
 
     def _detect(self, feed: Feed, tick: Tick, pose: Pose | None, watch: Stopwatch) -> Report:
         step_s, self._repeated_s = tick.step_s + self._repeated_s, 0.0
@@ -109,8 +109,9 @@ class Detector:
         if self._pipeline is None or tick.broken_by:
             self._restart(feed)
             return Report(State.WARMING_UP, tick.broken_by or "starting")
+        down = self._locator.down(pose) if self._locator and self.calibration else None
         try:
-            sighting = self._pipeline.advance(feed.frame, feed.previous, self.calibration, step_s, watch)
+            sighting = self._pipeline.advance(feed.frame, feed.previous, Given(step_s, self.calibration, down), watch)
         except LostError as error:
             self._restart(feed)
             return Report(State.LOST, str(error))

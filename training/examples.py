@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -22,9 +23,12 @@ from .simulator.random_shoots import ANYTHING, HARD, random_shoot
 
 WIDTH, HEIGHT = 320, 192
 ROWS, COLUMNS = HEIGHT // CELL, WIDTH // CELL
+HARD_SHARE = 0.6  # of the clips are of the kinds that need practice
+POSED = 0.2  # of the clips come with poses, and three times as many from a camera near the ground
+FIRST_SEED = 10_000  # Lower ones went into the weights that training starts from.
 THERE_AND_BACK = 0.5  # of the clips
 MISLED = 0.5  # of the clips: for a few frames, the judge is made to believe in things that stand still
-SMALLEST_PX = 4  # A mover that shows fewer pixels is not judged.
+SMALLEST_PX = 2.5  # A mover that shows fewer pixels is not judged.
 USUAL_PX = 1500  # A pixel of a smaller mover weighs more, and so does the ground round it.
 FULL_PX = 3500
 
@@ -41,28 +45,31 @@ EXAMPLE = np.dtype(
 )
 
 
-def write_examples(seeds: range, hard_share: float, weights_file: Path, path: Path) -> None:
+def write_examples(seeds: range, weights_file: Path, path: Path) -> None:
     """Does nothing if an earlier run has written them."""
     if not path.exists():
         cv2.setNumThreads(1)
         weights, partial = load_weights(weights_file), path.with_suffix(".partial.npy")
-        np.save(partial, np.array([example for seed in seeds for example in examples(seed, hard_share, weights)]))
+        np.save(partial, np.array([example for seed in seeds for example in examples(seed, weights)]))
         partial.replace(path)
 
 
-def examples(seed: int, hard_share: float, weights: Weights) -> Iterator[np.ndarray]:
+def examples(seed: int, weights: Weights) -> Iterator[np.ndarray]:
     """From one clip, in the closed loop: what `weights` make of each frame shapes the next one's cues."""
     chance = Chance(f"clip {seed}")
     fps = chance.choice((10, 10, 15, 24, 25, 30, 30, 30))
     frames = chance.choice((10, 12, 14, 16, 20, 32))
-    brief = chance.choice(HARD) if hard_share and chance.happens(hard_share) else ANYTHING
-    shoot = random_shoot(seed, (WIDTH, HEIGHT), frames / fps, brief)
+    brief = chance.choice(HARD) if chance.happens(HARD_SHARE) else ANYTHING
+    shoot = random_shoot(FIRST_SEED + seed, (WIDTH, HEIGHT), frames / fps, brief)
     clip = film(shoot, frames, fps)
     model = chance.weighted(gaussian=28, codebook=1, vibe=1, gmm=1)
     detector = Apprentice(weights, model=model, frozen_after_s=0)
-    detector.calibration = shoot.camera.calibration() if chance.happens(0.25) else None
+    posed = chance.happens(POSED * (3 if clip[0].pose[2, 3] < 2.1 else 1))
+    detector.calibration = shoot.camera.calibration() if posed or chance.happens(0.15) else None
+    mounting = np.eye(4)  # its error
+    mounting[:3, :3] = cv2.Rodrigues(np.array([chance.within(1) for _ in range(3)]) * chance.scale(0.003, 0.05))[0]
     if chance.happens(0.5):  # Traffic keeps to either side.
-        clip = [replace(each, image=each.image[:, ::-1], fine_ids=each.fine_ids[:, ::-1]) for each in clip]
+        clip = [_mirrored(each) for each in clip]
     if chance.happens(THERE_AND_BACK):
         clip += _played_back(clip)
     misled_from = chance.randrange(2, len(clip) - 3) if chance.happens(MISLED) else len(clip)
@@ -78,9 +85,14 @@ def examples(seed: int, hard_share: float, weights: Weights) -> Iterator[np.ndar
         cv2.ellipse(blot, (middle, size, chance.uniform(0, 180)), 255, -1)
     for number, frame in enumerate(clip):
         detector.mislead(frame.share(decoys) | blot if number in misled else None)
-        detector.process(frame.image, number / fps)
+        detector.process(frame.image, number / fps, frame.pose @ mounting if posed else None, math.nan)
         if number in chosen and detector.verdict:
             yield as_example(detector.verdict, frame)
+
+
+def _mirrored(frame: LabelledFrame) -> LabelledFrame:
+    flip = np.diag([-1, 1, 1, 1])
+    return replace(frame, image=frame.image[:, ::-1], fine_ids=frame.fine_ids[:, ::-1], pose=flip @ frame.pose @ flip)
 
 
 def _played_back(clip: list[LabelledFrame]) -> list[LabelledFrame]:
@@ -116,7 +128,7 @@ def as_example(verdict: Verdict, frame: LabelledFrame) -> np.ndarray:
             continue
         r, c = slice(top // CELL, -(-(top + height) // CELL)), slice(left // CELL, -(-(left + width) // CELL))
         shown = frame.fine_ids[2 * CELL * r.start : 2 * CELL * r.stop, 2 * CELL * c.start : 2 * CELL * c.stop] == number
-        share, importance = _by_cell(shown.astype(np.float32), 2 * CELL), (USUAL_PX / max(areas[number], 40)) ** 0.6
+        share, importance = _by_cell(shown.astype(np.float32), 2 * CELL), (USUAL_PX / max(areas[number], 14)) ** 0.6
         y, x = np.mgrid[r, c] + 0.5
         sides = x - left / CELL, y - top / CELL, (left + width) / CELL - x, (top + height) / CELL - y
         wins = share > most[r, c]

@@ -11,7 +11,7 @@ from moving_bg_ros.core.judge.network import Weights
 
 from .model import Parameters
 
-MUON_RATE, ADAM_RATE = 0.012, 0.003
+MUON_RATE, ADAM_RATE = 0.008, 0.002
 MOMENTUM = 0.93
 DECAY = 0.012  # times the rate
 AVERAGE_STEPS = 150

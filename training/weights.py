@@ -9,8 +9,10 @@ import numpy as np
 from moving_bg_ros.core.judge.layers import BIAS, INPUTS, LAYERS, MOVING
 from moving_bg_ros.core.judge.network import Weights
 
+START_FILE = Path(__file__).with_name("start.npz")  # see docs/model.md
 
-def initial_weights(seed: int = 0) -> Weights:
+
+def random_weights(seed: int = 0) -> Weights:
     """Random, and of the opinion that nothing moves."""
     random, widths, weights = np.random.default_rng(seed), {"cues": INPUTS}, {}
     for layer in LAYERS:

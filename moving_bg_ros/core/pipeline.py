@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from ..arrays import Mask, Matrix
+from ..arrays import Mask
 from ..calibration import Calibration
 from ..settings import Settings
 from .background.model import BackgroundModel, SceneMotion
@@ -16,6 +16,8 @@ from .camera.egomotion import Egomotion, fit_egomotion
 from .camera.lens import Lens
 from .camera.registration import CameraMotion, Registration
 from .compiled import Workers
+from .flow.cells import cell_grid
+from .flow.fixtures import Fixtures
 from .flow.ground import flat_ground
 from .flow.stage import FlowStage
 from .frame.feed import Feed
@@ -39,9 +41,16 @@ class Sighting:
     """What the stages made of one frame, at the working size. The papers' way has no verdict."""
 
     camera: CameraMotion
-    frame_from_previous: Matrix
     objects: Objects
     verdict: Verdict | None = None
+
+
+class Given(NamedTuple):
+    """What the user knows of a frame, beside its pixels."""
+
+    step_s: float
+    calibration: Calibration | None
+    down: np.ndarray | None  # gravity's direction in the optical frame, from a pose that is trusted
 
 
 class Pipeline:
@@ -61,12 +70,10 @@ class Pipeline:
         """Whether enough frames have passed for an object to be confirmed."""
         return self._frames >= self.finder.frames_to_confirm
 
-    def advance(
-        self, frame: Frame, previous: Frame, calibration: Calibration | None, step_s: float, watch: Stopwatch
-    ) -> Sighting:
+    def advance(self, frame: Frame, previous: Frame, given: Given, watch: Stopwatch) -> Sighting:
         camera = self._register(frame, previous)
         watch.lap("camera")
-        sighting = self._look(frame, previous, camera, calibration, step_s, watch)
+        sighting = self._look(frame, previous, camera, given, watch)
         self._refuse_flood(sighting.objects.flagged_share, camera)
         watch.lap("objects")
         self._movers, self._frames = sighting.objects.movers, self._frames + 1
@@ -74,22 +81,23 @@ class Pipeline:
         watch.lap("learn")
         return sighting
 
-    def _look(
-        self, frame: Frame, previous: Frame, camera: CameraMotion, calibration: Calibration | None, step_s: float,
-        watch: Stopwatch,
-    ) -> Sighting:  # fmt: skip
+    def _look(self, frame: Frame, previous: Frame, camera: CameraMotion, given: Given, watch: Stopwatch) -> Sighting:
         """As the papers do: whatever differs from the background is a mover."""
         ground = flat_ground(camera.previous_from_frame, *frame.shape)
         watch.lap("motion")
-        difference = self.model.subtract(frame, _scene_motion(frame, camera, ground, step_s, 1.0))
+        difference = self.model.subtract(frame, _scene_motion(frame, camera, ground, given.step_s, 1.0))
         watch.lap("subtract")
-        frame_from_previous = cv2.invert(camera.previous_from_frame)[1]
-        return Sighting(camera, frame_from_previous, self.finder.in_difference(difference, frame_from_previous, step_s))
+        return Sighting(camera, self.finder.in_difference(difference, camera.frame_from_previous, given.step_s))
+
+    def _not_background(self) -> Mask:
+        return self._movers
 
     def _register(self, frame: Frame, previous: Frame) -> CameraMotion:
         if self._background:
             self._background.fill(self.model.image())
-        camera = self._registration.estimate(frame, self._background or previous, self._movers, self._unusable)
+        camera = self._registration.estimate(
+            frame, self._background or previous, self._not_background(), self._unusable
+        )
         if camera is None:
             raise LostError("too few corners match the last frame: a cut, a blur or a blank view")
         return camera
@@ -109,28 +117,30 @@ class JudgedPipeline(Pipeline):
     ) -> None:  # fmt: skip
         super().__init__(feed, settings, registration, model, first_id)
         self._flow, self._judge = FlowStage(feed.frame, self._unusable, workers), judge
+        self._fixtures = Fixtures(cell_grid(*feed.frame.shape))
         self._lens = Lens(None, *feed.frame.shape)
         self._egomotion: Egomotion | None = None
 
-    def _look(
-        self, frame: Frame, previous: Frame, camera: CameraMotion, calibration: Calibration | None, step_s: float,
-        watch: Stopwatch,
-    ) -> Sighting:  # fmt: skip
-        if calibration != self._lens.calibration:
-            self._lens = Lens(calibration, *frame.shape)
+    def _look(self, frame: Frame, previous: Frame, camera: CameraMotion, given: Given, watch: Stopwatch) -> Sighting:
+        if given.calibration != self._lens.calibration:
+            self._lens = Lens(given.calibration, *frame.shape)
         if self._background:  # Registration has exposed that, and flow compares with the previous frame.
             previous.expose(*camera.exposure)
-        egomotion = self._egomotion = fit_egomotion(camera, self._lens, self._egomotion)
+        egomotion = self._egomotion = fit_egomotion(camera, self._lens, self._egomotion, given.down)
         flow = self._flow.measure(frame, previous, camera, egomotion, self._movers)
+        self._fixtures.update(flow, given.step_s)
         watch.lap("motion")
-        motion = _scene_motion(frame, camera, flow.ground, step_s, flow.noise)
+        motion = _scene_motion(frame, camera, flow.ground, given.step_s, flow.noise)
         difference = self.model.subtract(frame, motion)
         watch.lap("subtract")
-        verdict = self._judge.judge(frame, previous, egomotion, flow, motion, difference)
+        verdict = self._judge.judge(frame, previous, egomotion, flow, self._fixtures.fixed, motion, difference)
         watch.lap("judge")
-        frame_from_previous = cv2.invert(camera.previous_from_frame)[1]
-        objects = self.finder.in_verdict(verdict, flow, frame_from_previous, step_s)
-        return Sighting(camera, frame_from_previous, objects, verdict)
+        return Sighting(
+            camera, self.finder.in_verdict(verdict, flow, camera.frame_from_previous, given.step_s), verdict
+        )
+
+    def _not_background(self) -> Mask:
+        return self._fixtures.added_to(self._movers)
 
 
 def _scene_motion(

@@ -43,7 +43,7 @@ class Report:
             belief = Belief(_levels(sighting), scaling.factor, feed.ignored.allowed)
             sighting.objects.paint(mask, scaling.factor)
             feed.ignored.erase(mask)
-        homography = np.eye(3) if self.repeated else scaling.in_input_pixels(sighting.frame_from_previous)
+        homography = np.eye(3) if self.repeated else scaling.in_input_pixels(sighting.camera.frame_from_previous)
         inliers, error_px = sighting.camera.agreement()
         return Result(
             self.state, mask, self.detections, homography, self.reason, inliers, error_px * scaling.factor,

@@ -90,7 +90,6 @@ def _exposed(shoot: Shoot, frames: int, fps: float) -> Iterator[LabelledFrame]:
     distances = np.linalg.norm(stage.at(0).middles - camera.eye(0), axis=1)
     stage.solids["hole_m"] = np.maximum(stage.solids["hole_m"], 1.3 * distances / camera.focal)
     owners = np.r_[np.repeat(stage.owners, FACES), 0].astype(np.int16)  # The sky's index is the last.
-    hidden = cv2.resize(exposure.cover, None, fx=2, fy=2) > 0.8
     sizes = np.array([max(thing.body.size[1:]) if thing.body else 0.0 for thing in things])
     first_velocities = (
         stage.routes.speed[:, None] * np.c_[np.cos(stage.routes.heading), np.sin(stage.routes.heading), 0 * sizes]
@@ -106,7 +105,8 @@ def _exposed(shoot: Shoot, frames: int, fps: float) -> Iterator[LabelledFrame]:
         image = exposure.take(radiance, t, focal * np.array([yaw, -pitch]))
 
         pose, ids = camera.pose(t), owners.take(hits.face)
-        ids[hidden] = 0
+        if shoot.sensor.fixture:
+            ids[cv2.resize(exposure.cover, None, fx=2, fy=2) > 0.8] = 0
         frame_from_ground = camera.matrix(t) @ np.linalg.inv(pose)[:3, [0, 1, 3]]
         homography = None if previous is None else frame_from_ground @ np.linalg.inv(previous)
         previous, places = frame_from_ground, stage.routes.place(t).T

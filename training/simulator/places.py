@@ -191,19 +191,6 @@ class Builder:
             )
             self._scenery(chance.weighted(tree=3, pole=2, fence=0.5), x, y)
 
-    def flyers(self, count: int) -> None:
-        """Birds and the like, mostly in the upper part of the picture."""
-        chance, (width, height), pose = self._chance, self._camera.size, self._poses[1]
-        for _ in range(count):
-            body = things.MAKERS[chance.weighted(bird=4, oddity=1)](chance)
-            ray = chance.within(0.45 * width), chance.uniform(-0.5, 0.1) * height, self._camera.focal
-            x, y, z = pose[:3, 3] + pose[:3, :3] @ ray * max(body.size) / chance.scale(7, 50)
-            if z > 1:
-                route = Route(x, y, z, chance.angle(), body.speed * chance.scale(0.2, 1), chance.within(0.7))
-                self.world.add_body(
-                    body, route._replace(climb_rate=chance.within(0.3 * route.speed), cadence=body.cadence)
-                )
-
     def finished(self) -> World:
         """Without what the camera would run into, or what would fill its view."""
         stage, clear = Stage(self.world.things), np.ones(len(self.world.things), bool)

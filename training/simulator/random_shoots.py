@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from . import rigs, things
+from . import flyers, rigs, things
 from .camera import Camera, Size
 from .chance import Chance
 from .filming import Shoot
@@ -30,6 +30,7 @@ class Brief(NamedTuple):
     subject_px: tuple[float, float] | None = None  # for a drone
     weather: str = ""
     foreground: bool = False  # close poles and trees, whose feet are out of view
+    event: str = ""  # one of `flyers.EVENTS`; "oncoming", for a car; or "held", for a drone
 
 
 ANYTHING = Brief()
@@ -42,13 +43,24 @@ HARD = (
     Brief("drone", "street", "vehicle", (18, 50)),  # neighbours
     Brief("robot"),
     Brief("roaming", foreground=True),
+    Brief("drone", subject_px=(2.5, 7)),  # specks
+    Brief("drone", subject_px=(3, 10)),
+    Brief("drone", event="held"),
+    Brief("car"),
+    Brief("car", event="oncoming"),
+    Brief("car", event="head_on"),
+    Brief(event="head_on"),
+    Brief(event="fast"),
+    Brief(event="large"),
+    Brief("hand"),
+    Brief(place="water"),
 )
 
 
 def random_shoot(seed: int, size: Size, seconds: float, brief: Brief = ANYTHING) -> Shoot:
     chance = Chance(seed)
     rig, busy = brief.rig or chance.weighted(**RIGS), chance.choice((0.0, 0.5, 0.7, 0.8, 0.9, 0.9, 0.9))
-    busy = busy or 0.8 * bool(brief.subject)
+    busy = busy or 0.8 * bool(brief.subject or brief.subject_px or brief.event)
     if rig == "roaming":
         camera = rigs.roaming(chance, size)
         builder = Builder(chance, camera, seconds, busy * chance.happens(0.4))
@@ -57,12 +69,17 @@ def random_shoot(seed: int, size: Size, seconds: float, brief: Brief = ANYTHING)
         else:
             builder.country({"person": 2, "oddity": 1, "animal": 1})
     elif rig in ("car", "robot"):
-        camera, builder = _driving(chance, rig, size, seconds, busy)
+        camera, builder = _driving(chance, rig, size, seconds, busy, brief.event == "oncoming")
     else:
         camera, builder = _watching(chance, brief._replace(rig=rig), size, seconds, busy)
     if brief.foreground:
         builder.foreground()
-    builder.flyers(chance.randint(1, 5) * chance.happens(0.25 * busy))
+    if rig in ("drone", "hand", "mast") and chance.happens(0.3 if brief.event in flyers.EVENTS else 0.02):
+        rigs.look_up(chance, camera)
+    for _ in range(chance.randint(1, 5) * chance.happens(0.25 * busy)):
+        flyers.passing(chance, camera, seconds, builder.world)
+    if brief.event in flyers.EVENTS:
+        flyers.EVENTS[brief.event](chance, camera, seconds, builder.world)
     camera.roll = chance.choice((math.pi, chance.angle())) if chance.happens(0.1) else chance.within(0.04)
     camera.barrel = chance.choice((0, 0, chance.uniform(0, 0.08), chance.uniform(0, 0.25)))
     camera.readout_s = chance.choice((0, 0.01, 0.025))
@@ -70,7 +87,9 @@ def random_shoot(seed: int, size: Size, seconds: float, brief: Brief = ANYTHING)
     return Shoot(builder.finished(), camera, seed, weather, Sensor.random(chance, weather == "night"))
 
 
-def _driving(chance: Chance, rig: str, size: Size, seconds: float, busy: float) -> tuple[Camera, Builder]:
+def _driving(
+    chance: Chance, rig: str, size: Size, seconds: float, busy: float, oncoming: bool
+) -> tuple[Camera, Builder]:
     lanes, turn_rate = chance.choice((1, 1, 2)), chance.within(0.35 if chance.happens(0.25) else 0.03)
     if rig == "car":
         y, speed, height, crowd = (
@@ -95,6 +114,12 @@ def _driving(chance: Chance, rig: str, size: Size, seconds: float, busy: float) 
         body = body._replace(speed=min(speed * chance.uniform(0.6, 1.3), 2 * body.speed))
         ahead, heading = body.size[0] + chance.scale(2.5, 16) + 0.4 * speed, chance.choice((0, 0, 0, math.pi))
         builder.world.add_body(body, travelling(chance, body, ahead, y + chance.within(2), heading, seconds, True))
+    for lane in range(2 * oncoming):
+        body = things.MAKERS[chance.weighted(vehicle=5, rider=1)](chance)._replace(speed=chance.uniform(3, 14))
+        ahead = (speed + body.speed) * seconds * chance.uniform(0.7, 1.3) + chance.scale(5, 25)
+        aside = chance.uniform(2.3, 3.8) if lane == 0 else chance.within(1)
+        if lane == 0 or chance.happens(0.4):
+            builder.world.add_body(body, Route(ahead + 4 * lane, y + aside, 0.02, math.pi, body.speed))
     return camera, builder
 
 
@@ -107,7 +132,7 @@ def _watching(chance: Chance, brief: Brief, size: Size, seconds: float, busy: fl
     if body.cadence and chance.happens(0.12):  # It jumps.
         route = route._replace(bounce_m=body.size[2] * chance.uniform(0.1, 0.4))
     if brief.rig == "drone":
-        camera = rigs.drone(chance, size, body, route, brief.subject_px)
+        camera = rigs.drone(chance, size, body, route, brief.subject_px, brief.event == "held")
     else:
         camera = {"hand": rigs.hand, "mast": rigs.mast}[brief.rig](chance, size, body, route)
     builder = Builder(chance, camera, seconds, busy)

@@ -17,12 +17,21 @@ def _offset(distance: float, bearing: float, elevation: float) -> np.ndarray:
     return distance * np.array([level * math.cos(bearing), level * math.sin(bearing), math.sin(elevation)])
 
 
-def drone(chance: Chance, size: Size, body: Body, subject: Route, subject_px: tuple[float, float] | None) -> Camera:
+def drone(
+    chance: Chance, size: Size, body: Body, subject: Route, subject_px: tuple[float, float] | None, holds: bool
+) -> Camera:
+    """One that `holds` its subject keeps it exactly in place in the picture."""
     focal = size[0] * chance.uniform(0.55, 1.3)
     length_px = chance.scale(*subject_px) if subject_px else chance.choice((chance.scale(5, 150), chance.scale(9, 40)))
     distance = max(focal * max(body.size) / length_px, 5)
     elevation = chance.choice((chance.uniform(1.3, 1.56), chance.uniform(0.5, 1.3), chance.uniform(0.17, 0.6)))
     bearing = chance.choice((chance.angle(), subject.heading + math.pi + chance.within(0.3)))
+    if holds:
+        away, aside = (
+            _offset(distance, bearing, elevation),
+            _offset(0.25 * distance * chance.random(), chance.angle(), 0),
+        )
+        return Camera(lambda t: subject.place(t) + away, lambda t: subject.place(t) + aside, size, focal)
     follows = chance.uniform(0.7, 1.1) * chance.happens(0.45)
     speed = min(distance * chance.scale(0.01, 0.3), 16) * chance.happens(0.25 if follows else 0.75)
     course = chance.choice((chance.angle(), bearing + math.pi))
@@ -42,6 +51,18 @@ def drone(chance: Chance, size: Size, body: Body, subject: Route, subject_px: tu
         )
 
     return Camera(eye, target, size, focal, wobble(chance, chance.scale(0.005, 0.12), chance.scale(5e-5, 0.003)))
+
+
+def look_up(chance: Chance, camera: Camera) -> None:
+    """Tilt it until little but sky is in view."""
+    eye, target, shake = camera.eye, camera.target, camera.shake
+    pitch = math.atan(camera.size[1] / camera.focal * chance.uniform(0.1, 0.5))
+
+    def raised(t: float) -> np.ndarray:
+        gaze = target(t) - eye(t)
+        return eye(t) + _offset(float(np.linalg.norm(gaze)), math.atan2(gaze[1], gaze[0]), pitch)
+
+    camera.target, camera.shake = raised, lambda t: shake(t) / 2
 
 
 def mast(chance: Chance, size: Size, body: Body, subject: Route) -> Camera:

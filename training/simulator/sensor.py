@@ -1,4 +1,4 @@
-"""What optics, a sensor and a codec do to a perfect picture, and what may be fixed in front of them."""
+"""What optics, a sensor and a codec do to a perfect picture."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from moving_bg_ros.arrays import Floats, Image
 
 from .camera import Size, wobble
 from .chance import Chance
+from .fixtures import KINDS, Fixture
 
 
 @dataclass
@@ -52,10 +53,10 @@ class Sensor:
             bloom=chance.uniform(0.3, 1.5) * night,
             hunting=chance.choice((0, 0.03, 0.15)),
             jump=(chance.uniform(0, 1.5), chance.scale(0.7, 1.4) if chance.happens(0.06) else 1.0),
-            bands=chance.uniform(0.02, 0.1) * chance.happens(0.04),
+            bands=chance.uniform(0.02, 0.1) * chance.happens(0.07),
             grey=grey,
             negative=grey and chance.happens(0.15),
-            fixture=chance.weighted(bars=1, circle=1, bonnet=2, text=2, dirt=2) if chance.happens(0.13) else "",
+            fixture=chance.weighted(**KINDS) if chance.happens(0.22) else "",
             quantiser=chance.randint(12, 27) * chance.happens(0.45),
         )
 
@@ -68,8 +69,9 @@ class Exposure:
         self._noise = np.random.default_rng(chance.getrandbits(32))
         self._band_waves = chance.uniform(5, 30), chance.uniform(5, 60)
         x, y = np.meshgrid(*(np.linspace(-1, 1, side, dtype=np.float32) for side in size))
-        self._paint, self.cover = _fixture(sensor.fixture, chance, size)
-        self._passed = cv2.merge([(1 - sensor.vignette * (x * x + y * y) / 2) * (1 - self.cover)] * 3)
+        self._fixture = Fixture(sensor.fixture, chance, size)
+        self.cover = self._fixture.at(0)[1]
+        self._passed = cv2.merge([1 - sensor.vignette * (x * x + y * y) / 2] * 3)
         grain = self._noise.standard_normal((size[1] + 64, size[0] + 64, 3), np.float32)
         self._grain = sensor.noise * (0.8 * grain[..., :1] + 0.6 * grain)
         self._curve = (255 * (np.arange(256) / 255) ** sensor.gamma).round().astype(np.uint8)
@@ -95,7 +97,10 @@ class Exposure:
         if sensor.bands:
             phases = np.linspace(0, self._band_waves[0], height, dtype=np.float32) + self._band_waves[1] * float(t)
             image = image * (1 + sensor.bands * np.sin(phases))[:, None, None]
-        image = cv2.convertScaleAbs(image * self._passed + self._paint, alpha=gain)
+        if sensor.fixture:
+            paint, self.cover = self._fixture.at(t)
+            image = image + (paint - image) * self.cover[..., None]
+        image = cv2.convertScaleAbs(image * self._passed, alpha=gain)
         mixing = np.eye(3) * sensor.saturation + (1 - sensor.saturation) / 3
         image = cv2.transform(
             cv2.LUT(image, self._curve).astype(np.float32), np.c_[sensor.gain * mixing, [sensor.veil] * 3]
@@ -115,55 +120,6 @@ def _smeared(image: Floats, smear_px: np.ndarray) -> Floats:
     distances = np.abs(np.arange(-reach, reach + 1) - steps[..., None])
     across, down = np.moveaxis(np.maximum(1 - distances, 0), 1, 0)
     return cv2.filter2D(image, -1, (down.T @ across / len(steps)).astype(np.float32))
-
-
-def _fixture(kind: str, chance: Chance, size: Size) -> tuple[Floats, Floats]:
-    """What is fixed to the camera: its light, and how much of each pixel it covers."""
-    width, height = size
-    cover, paint, blur = np.zeros((height, width), np.uint8), np.zeros((height, width, 3), np.float32), 0.5
-    if kind == "bars":
-        bar = chance.randint(3, height // 6)
-        across = cover if chance.happens(0.6) else cover.T
-        across[:bar] = across[-bar:] = 255
-    elif kind == "circle":
-        cover[:], blur = 255, chance.uniform(0.5, 3)
-        cv2.circle(cover, (width // 2, height // 2), int(width * chance.uniform(0.38, 0.55)), 0, -1)
-    elif kind == "bonnet":
-        middle = int(width * chance.uniform(0.3, 0.7)), chance.choice((height, height, height, 0))
-        cv2.ellipse(
-            cover,
-            middle,
-            (int(width * chance.scale(0.4, 4)), int(height * chance.uniform(0.08, 0.25))),
-            0,
-            0,
-            360,
-            255,
-            -1,
-        )
-        blotches = np.random.default_rng(chance.getrandbits(32)).random(
-            (chance.randint(4, 60), chance.randint(4, 90), 1)
-        )
-        paint = cv2.resize((blotches * chance.colour() + 0.05).astype(np.float32), size, interpolation=cv2.INTER_CUBIC)
-    elif kind == "text":
-        paint[:] = chance.choice((1.0, 1.0, 0.0))
-        for _ in range(chance.randint(1, 4)):
-            start = chance.randrange(width * 3 // 4), int(height * chance.choice((0.08, 0.95, chance.random())))
-            words = "".join(chance.choices("0123456789:. ALTV", k=chance.randint(3, 14)))
-            cv2.putText(cover, words, start, cv2.FONT_HERSHEY_SIMPLEX, chance.uniform(0.25, 0.5), 255, 1, cv2.LINE_AA)
-        if chance.happens(0.4):
-            cv2.drawMarker(cover, (width // 2, height // 2), 255, cv2.MARKER_CROSS, chance.randint(8, 30))
-    elif kind == "dirt":
-        blur = chance.uniform(1, 3)
-        for _ in range(chance.randint(2, 10)):
-            cv2.circle(
-                cover,
-                (chance.randrange(width), chance.randrange(height)),
-                chance.randint(2, 11),
-                chance.randint(70, 200),
-                -1,
-            )
-    soft = cv2.GaussianBlur(cover / np.float32(255), (0, 0), blur)
-    return paint * soft[..., None], soft
 
 
 def through_h264(images: list[Image], quantiser: int) -> list[Image]:

@@ -21,6 +21,26 @@ class Body(NamedTuple):
     headlights: bool = False
     altitude: float = 0.02  # when it moves
 
+    def scaled(self, by: float) -> Body:
+        def times(vector: Vector) -> Vector:
+            return vector[0] * by, vector[1] * by, vector[2] * by
+
+        def solid(each: Solid) -> Solid:
+            paint = each.material._replace(
+                tile_m=each.material.tile_m * by, grain_tile_m=each.material.grain_tile_m * by
+            )
+            hip, knee = (joint._replace(at=times(joint.at)) for joint in (each.hip, each.knee))
+            return each._replace(
+                middle=times(each.middle),
+                half=times(each.half),
+                material=paint,
+                hip=hip,
+                knee=knee,
+                hole_m=each.hole_m * by,
+            )
+
+        return self._replace(solids=[solid(each) for each in self.solids], size=times(self.size))
+
 
 def _limb(material: Material, lower: Material, hip: Joint, length: float, radius: float, bend: float) -> list[Solid]:
     half, middle = (radius, radius, 0.29 * length), (0.0, 0.0, -length / 4)

@@ -23,9 +23,13 @@ FAST_MOST_PIXELS = 100_000
 def find_corners(frame: Frame, kind: str) -> np.ndarray:
     """N x 2 centres of patches."""
     height, width = frame.shape
-    cell_side = max(math.sqrt(height * width / CELLS), SIDE / 2)
-    candidates = _fast_corners(frame) if kind == "fast" else _lattice(height, width, cell_side / 2)
-    return _best_in_each_cell(candidates, frame.pyramid[0], height, width, cell_side)
+    side = cell_side(height, width)
+    candidates = _fast_corners(frame) if kind == "fast" else _lattice(height, width, side / 2)
+    return _best_in_each_cell(candidates, frame.pyramid[0], height, width, side)
+
+
+def cell_side(height: int, width: int) -> float:
+    return max(math.sqrt(height * width / CELLS), SIDE / 2)
 
 
 def _fast_corners(frame: Frame) -> np.ndarray:

@@ -21,6 +21,8 @@ from .registration import CameraMotion
 EPIPOLAR_PX = 0.23  # a pair this far off its line has half a vote: about the error of tracking
 TURN_PENALTY = 0.0088  # flat ground fits two headings equally well; the true one usually needs less turn
 ROUNDS = 5  # of reweighting, each twice as strict as the last
+LEAST_DIP = 0.08  # radians under the horizon; nearer to it, a pose's tilt is too unsure
+GROUND_SHARE = 0.15  # of the corners below that lie on the ground, or seem further; all that stands on it is nearer
 
 Single = Any  # float32 throughout, so that twice as many fit in a vector
 
@@ -56,17 +58,28 @@ class Egomotion(NamedTuple):
     nearness: float  # of the typical corner: pixels of shift for each unit of `travel_direction`
     epipolar_error_px: float  # the typical corner's distance from its epipolar line
     plane_error_px: float  # and from the homography, which is far more in a 3D scene
+    level_ground: Floats  # its nearness on the ray (x, y) is this times (x, y, 1); zeros without a pose
 
 
-def fit_egomotion(camera: CameraMotion, lens: Lens, last: Egomotion | None) -> Egomotion:
+def fit_egomotion(camera: CameraMotion, lens: Lens, last: Egomotion | None, down: np.ndarray | None) -> Egomotion:
+    """`down` is gravity's direction in the optical frame."""
     heading = last.heading.copy() if last else np.array([0, 0, 1], np.float32)
     turn, rays, matched = np.zeros(3, np.float32), lens.rays(camera.corners), lens.rays(camera.matches)
     # Halfway along its shift, the first-order model holds to the second order.
     pairs = np.array([*(rays + matched).T / 2, *(matched - rays).T * lens.focal, camera.weights], np.float32)
     _search(pairs, _HEADINGS, _NUDGES, heading, turn)
-    nearness, across = _decompose(pairs, heading, turn)[:, camera.weights == 1]
-    plane_error_px = quantile(camera.errors_px[camera.weights == 1], 0.75)
-    return Egomotion(lens, heading, turn, quantile(nearness, 0.5), quantile(across, 0.75), plane_error_px)
+    static = camera.weights == 1
+    nearness, across = _decompose(pairs, heading, turn)[:, static]
+    errors_px = quantile(across, 0.75), quantile(camera.errors_px[static], 0.75)
+    ground = np.zeros(3) if down is None else _level_ground(down, rays[static], nearness)
+    return Egomotion(lens, heading, turn, quantile(nearness, 0.5), *errors_px, ground.astype(np.float32))
+
+
+def _level_ground(down: np.ndarray, rays: np.ndarray, nearness: Floats) -> np.ndarray:
+    """The scale is the picture's, not the pose's, so that a slipping wheel or a wrong height does no harm."""
+    dip = rays @ down[:2] + down[2]
+    below = dip > LEAST_DIP
+    return down * max(quantile(nearness[below] / dip[below], GROUND_SHARE), 0)
 
 
 @kernel

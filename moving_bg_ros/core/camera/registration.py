@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from ...arrays import Floats, Mask, Matrix
@@ -16,12 +18,16 @@ from ..compiled.planes import load
 from ..frame.frame import Frame
 from . import exposure, homography, klt
 from .corners import find_corners
+from .islands import is_spread, on_islands
 from .projection import project
+from .rivals import contest
 
 FEWEST_PAIRS = 30  # DOBM's rule
 AGREEING_PX = 2.0  # loose, since it only counts the inliers that are reported
 MOVER_VOTE = 0.12  # not 0, so that a background taken for a mover can win its place back
-SPREAD = 0.15  # of the frame's sides; corners closer together than this may all be on one mover
+FEWEST_ON_MAINLAND = 12  # pairs, for a fit without the islands
+# An island is static if it follows that fit to within this, plus this share of its shift.
+ISLAND_PX, ISLAND_SHARE = 0.3, 0.15
 AGREEING_SHARE = 0.5  # of the tiles; where corners are few, this many must match, or it is a cut
 AGREEING_NOISE = 4.0  # squared grey levels by which a blank tile may differ and still match
 CHANCE_SHARE = 0.15  # of the corners; unrelated pictures match under a third of this
@@ -37,6 +43,10 @@ class CameraMotion:
     exposure: exposure.Exposure
     found_share: float  # of the corners that were tracked
     doubt: str  # empty if the fit is sound
+
+    @functools.cached_property
+    def frame_from_previous(self) -> Matrix:
+        return cv2.invert(self.previous_from_frame)[1]
 
     def agreement(self) -> tuple[int, float]:
         """How many pairs agree with the homography, and their median distance from it."""
@@ -61,6 +71,8 @@ class Registration:
         corners, matches, weights, found_share = _usable(*self.pairs(frame, reference), movers, unusable)
         if len(corners) < FEWEST_PAIRS and self._settings.register_to == "background":
             return None
+        if self._settings.motion_check:
+            corners, matches, weights = self._without_adrift(corners, matches, weights, frame.shape)
         fitted, doubt = self._fit(corners, matches, weights, frame.shape)
         errors = homography.errors_px(fitted, corners, matches)
         if np.count_nonzero(errors < AGREEING_PX) < FEWEST_PAIRS:
@@ -79,18 +91,35 @@ class Registration:
             fitted, corners, matches, weights, errors, exposure.combined(jump, rest), found_share, doubt
         )
 
+    def _without_adrift(
+        self, corners: np.ndarray, matches: np.ndarray, weights: np.ndarray, shape: tuple[int, int]
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Drops the pairs on islands that do not move as the rest does."""
+        kept = ~on_islands(corners, shape)
+        if kept.all() or np.count_nonzero(kept) < FEWEST_ON_MAINLAND or not is_spread(corners[kept], shape):
+            return corners, matches, weights
+        fitted = homography.fit_ransac(corners[kept], matches[kept], weights[kept], self._guess)
+        allowed_px = ISLAND_PX + ISLAND_SHARE * np.linalg.norm(matches - corners, axis=1)
+        kept |= homography.errors_px(fitted, corners, matches) < allowed_px
+        return corners[kept], matches[kept], weights[kept]
+
     def _fit(
         self, corners: np.ndarray, matches: np.ndarray, weights: np.ndarray, shape: tuple[int, int]
     ) -> tuple[Matrix, str]:
         if len(corners) < FEWEST_PAIRS:
             return _plain_shift(corners, matches, shape), f"only {len(corners)} corners to track"
+        if self._settings.motion_check and not is_spread(corners, shape):
+            return np.eye(3), "all that can be tracked is in one place, and may be a mover"
         if self._settings.fit == "ransac":
             fitted = homography.fit_ransac(corners, matches, weights, self._guess)
         else:
             fitted = homography.fit_least_squares(corners, matches)
-        if homography.is_plausible(fitted, *shape):
+        if not homography.is_plausible(fitted, *shape):
+            return _plain_shift(corners, matches, shape), "the corners fit no motion that a camera could make"
+        if not self._settings.motion_check:
             return fitted, ""
-        return _plain_shift(corners, matches, shape), "the corners fit no motion that a camera could make"
+        fitted, unclear = contest(fitted, corners, matches, weights, shape)
+        return fitted, "two motions share the picture, and either may be the background's" if unclear else ""
 
 
 @kernel
@@ -122,8 +151,12 @@ def _touches(movers: Mask, x: float, y: float) -> bool:
 
 def _plain_shift(corners: np.ndarray, matches: np.ndarray, shape: tuple[int, int]) -> Matrix:
     shift = np.eye(3)
-    if len(corners) >= 3 and (corners.std(axis=0) > SPREAD * np.array(shape[::-1])).any():
-        shift[:2, 2] = np.median(matches - corners, axis=0)
+    if len(corners) >= 3:
+        usual = np.median(matches - corners, axis=0)
+        if len(corners) < FEWEST_PAIRS:  # Noise makes stray pairs all over a blank view.
+            corners = corners[np.linalg.norm(matches - corners - usual, axis=1) < AGREEING_PX]
+        if is_spread(corners, shape):
+            shift[:2, 2] = usual
     return shift
 
 

@@ -16,8 +16,8 @@ RESIDUAL_X, RESIDUAL_Y, PLANE_X, PLANE_Y, COST, XX, XY, YY = range(8)
 # Of `Flow.origins`: the whole shift; 1 if both frames show the cell; and 1 if it comes from a mover.
 SHIFT_X, SHIFT_Y, SEEN, ON_MOVER = range(4)
 # Of `Flow.parallax`: the nearest shift that a static point could have made; the shift, less the turn's, along the
-# epipolar line; the same for the ground; and `travel_direction`.
-STATIC_X, STATIC_Y, ALONG, GROUND_ALONG, TRAVEL_X, TRAVEL_Y = range(6)
+# epipolar line; the same for the ground; `travel_direction`; and `ALONG` for the level ground that a pose gives.
+STATIC_X, STATIC_Y, ALONG, GROUND_ALONG, TRAVEL_X, TRAVEL_Y, LEVEL_ALONG = range(7)
 
 
 class Flow(NamedTuple):

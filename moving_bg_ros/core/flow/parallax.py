@@ -12,8 +12,8 @@ from ..camera.egomotion import Egomotion, travel_direction, turn_shift
 from ..camera.lens import Lens
 from ..compiled import inline, kernel
 from ..compiled.patch import SIDE, Patch, larger, root
-from ..compiled.planes import load_pair, new_planes, picture, store_pair
-from .cells import ALONG, CELL, SHIFT_X, STATIC_X, TRAVEL_X
+from ..compiled.planes import load_pair, new_planes, picture, store, store_pair
+from .cells import ALONG, CELL, LEVEL_ALONG, SHIFT_X, STATIC_X, TRAVEL_X
 from .matching import tensor_at
 
 EDGE_STIFFNESS = 0.05  # of a patch's texture: what sliding along an edge costs, so that it does not slide for ever
@@ -24,14 +24,14 @@ _RAY_X, _RAY_Y, _X_BY_X, _X_BY_Y, _Y_BY_X, _Y_BY_Y = range(6)
 
 class Parallax:
     def __init__(self, grid: tuple[int, int]) -> None:
-        self._grid, self._planes, self._optics = grid, new_planes(6, *grid), new_planes(6, *grid)
+        self._grid, self._planes, self._optics = grid, new_planes(7, *grid), new_planes(6, *grid)
         self._lens: Lens | None = None
 
     def split(self, matches: Floats, origins: Floats, ground: Floats, egomotion: Egomotion) -> Floats:
         if egomotion.lens is not self._lens:
             self._lens = egomotion.lens
             picture(self._optics, *self._grid)[:] = _optics(egomotion.lens, self._grid)
-        camera = self._optics, egomotion.lens.focal, egomotion.heading, egomotion.turn
+        camera = self._optics, egomotion.lens.focal, egomotion.heading, egomotion.turn, egomotion.level_ground
         _split(matches, origins, ground, *camera, *self._grid, self._planes)
         return self._planes
 
@@ -61,7 +61,7 @@ def _best_on_line(xx: Patch, xy: Patch, yy: Patch, dx: Patch, dy: Patch, x: Patc
 @kernel
 def _split(
     matches: Floats, origins: Floats, ground: Floats, optics: Floats, focal: float, heading: Floats, turn: Floats,
-    rows: int, columns: int, parallax: Floats,
+    level: Floats, rows: int, columns: int, parallax: Floats,
 ) -> None:  # fmt: skip
     for r in range(0, rows, SIDE):
         for c in range(0, columns, SIDE):
@@ -77,3 +77,4 @@ def _split(
             store_pair(parallax, STATIC_X, c, r, turn_x + larger(along, 0) * dx, turn_y + larger(along, 0) * dy)
             store_pair(parallax, ALONG, c, r, along, (ground_x - turn_x) * dx + (ground_y - turn_y) * dy)
             store_pair(parallax, TRAVEL_X, c, r, travel_x, travel_y)
+            store(parallax, LEVEL_ALONG, c, r, (level[0] * x + level[1] * y + level[2]) * reach)

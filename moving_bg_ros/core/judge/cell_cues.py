@@ -11,12 +11,13 @@ from ..camera.egomotion import Egomotion
 from ..camera.klt import mismatch
 from ..compiled import Workers, inline, kernel
 from ..compiled.numerics import quantile
-from ..compiled.patch import MARGIN, SIDE, Patch, filled, larger, root
+from ..compiled.patch import MARGIN, SIDE, Patch, columns, filled, larger, root, rows
 from ..compiled.planes import blend, load, load_pair, new_planes, picture, store, store_pair
 from ..flow.cells import (
     ALONG,
     CELL,
     COST,
+    LEVEL_ALONG,
     SEEN,
     SHIFT_X,
     SHIFT_Y,
@@ -50,8 +51,8 @@ class CellCues:
         self.gains = new_planes(2, *self._grid)
 
     def measure(
-        self, frame: Frame, previous: Frame, flow: Flow, egomotion: Egomotion, moving: Floats, step_s: float,
-        contrast: float, cues: Floats,
+        self, frame: Frame, previous: Frame, flow: Flow, egomotion: Egomotion, moving: Floats, fixed: Floats,
+        step_s: float, contrast: float, cues: Floats,
     ) -> None:  # fmt: skip
         """`moving` is the judge's verdict on the previous frame's cells."""
         rows, columns = self._grid
@@ -63,6 +64,7 @@ class CellCues:
         jitter_px = self._jitter_px(flow)
         errors_px = jitter_px, egomotion.epipolar_error_px + 0.02
         _motion_cues(flow, self.gains, rate, *errors_px, abs(egomotion.nearness), rows, columns, self._lately, cues)
+        _context_cues(flow.parallax, int(egomotion.level_ground.any()), errors_px[1], fixed, rows, columns, cues)
         whole_frame = step_s * 15, 10 * jitter_px, 5 * egomotion.epipolar_error_px, 2 * egomotion.plane_error_px
         values = np.array([*whole_frame, contrast**2 / flow.noise / 2000, (self._frames / 5) ** 2])
         _fill(values, CELL_CUE.step, rows, columns, cues)
@@ -180,6 +182,20 @@ def _motion_cues(
             )
             store(cues, CELL_CUE.seen, c, r, load(origins, SEEN, c, r))
             store(cues, CELL_CUE.moved_lately, c, r, root(load(lately, _MOVED, c, r)))
+
+
+@kernel
+def _context_cues(
+    parallax: Floats, posed: int, epipolar_px: float, fixed: Floats, height: int, width: int, cues: Floats
+) -> None:
+    for r in range(0, height, SIDE):
+        for c in range(0, width, SIDE):
+            along, level = load(parallax, ALONG, c, r), load(parallax, LEVEL_ALONG, c, r)
+            outrun = squashed(along - larger(level, 0), larger(level, 0) / 2 + 3 * epipolar_px) * posed
+            store_pair(cues, CELL_CUE.level_along, c, r, compressed(level / 2), outrun)
+            aside = larger(abs((columns() + (c + 0.5)) * (2 / width) - 1), abs((rows() + (r + 0.5)) * (2 / height) - 1))
+            still = load(fixed, 0, c, r)
+            store_pair(cues, CELL_CUE.fixed, c, r, still, still * aside * aside)
 
 
 @kernel

@@ -21,6 +21,7 @@ _CellCues = namedtuple(
     off_line_x off_line_y off_line_speed off_line_speed_lately off_line_gain
     along ground_along outrun nearness travel_x travel_y image_speed ground_speed
     mismatch texture cornerness seen brightness redness greenness moved_lately
+    level_along level_outrun fixed fixed_at_rim
     step jitter epipolar_error plane_error clarity maturity""",
 )
 # Each cue's layer, by its name.

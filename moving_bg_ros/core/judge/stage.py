@@ -51,13 +51,16 @@ class Judge:
         previous: Frame,
         egomotion: Egomotion,
         flow: Flow,
+        fixed: Floats,
         motion: SceneMotion,
         difference: Difference,
     ) -> Verdict:
         (height, width), cues, gains, contrast = frame.shape, self._cues, self._cell_cues.gains, frame.contrast
         workers, belief = self._workers, self._belief
         with workers.meanwhile(self._palette.vote, frame.pixels, previous.pixels, belief, cues.pixels):
-            self._cell_cues.measure(frame, previous, flow, egomotion, self._moving, motion.step_s, contrast, cues.cells)
+            self._cell_cues.measure(
+                frame, previous, flow, egomotion, self._moving, fixed, motion.step_s, contrast, cues.cells
+            )
         measure_pixel_cues(frame, previous, flow, gains, difference, belief, motion.noise, contrast, cues, workers)
         workers.over_rows(_pool, *self._grid, cues.pixels, self._inputs)
 

@@ -34,6 +34,12 @@ class Locator:
         self._check.restart()
         self._tracks.forget()
 
+    def down(self, pose: Pose | None) -> np.ndarray | None:
+        """Gravity's direction in the optical frame, if poses have agreed with the picture so far."""
+        if pose is None or self._check.doubt or not np.isfinite(pose.world_from_camera).all():
+            return None
+        return -pose.rotation[2] if pose.rotation[2, 2] <= _SKYWARD else None
+
     def view(
         self, pose: Pose | None, calibration: Calibration | None, camera: CameraMotion, feed: Feed, step_s: float
     ) -> tuple[GroundView | None, str]:

@@ -12,7 +12,7 @@ from training.apprentice import Apprentice
 from training.examples import COLUMNS, HEIGHT, ROWS, WIDTH, as_example
 from training.model import forward, losses, pixel_logits
 from training.simulator.scenes import scene
-from training.weights import initial_weights
+from training.weights import random_weights
 
 SMOKE = rounds.Plan(rounds=3, clips=1, steps=25, kept_rounds=2)
 
@@ -23,7 +23,9 @@ def as_parameters(weights):
 
 def test_training_learns_and_resumes_to_the_same_weights(tmp_path, monkeypatch):
     monkeypatch.setattr("training.optimiser.AVERAGE_STEPS", 3)
-    whole = load_weights(rounds.train(SMOKE, tmp_path / "whole"))
+    for name in "WARM_UP_STEPS", "FILLING_ROUNDS":
+        monkeypatch.setattr(rounds, name, 1)
+    whole = load_weights(rounds.train(SMOKE, random_weights(), tmp_path / "whole"))
 
     def interrupted(optimiser, plan, number, folder, train_round=rounds._train_round):
         if number == 1:
@@ -32,16 +34,16 @@ def test_training_learns_and_resumes_to_the_same_weights(tmp_path, monkeypatch):
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(rounds, "_train_round", interrupted)
-        rounds.train(SMOKE, tmp_path / "resumed")
-    resumed = load_weights(rounds.train(SMOKE, tmp_path / "resumed"))
+        rounds.train(SMOKE, random_weights(), tmp_path / "resumed")
+    resumed = load_weights(rounds.train(SMOKE, random_weights(), tmp_path / "resumed"))
     assert all(np.array_equal(whole[name], resumed[name]) for name in whole)
 
     stores = [np.load(path) for path in (tmp_path / "whole").glob("examples-*.npy")]
     batch = batches.draw_batch(stores, np.random.default_rng(0))
-    before, after = (sum(losses(as_parameters(each), batch).values()) for each in (initial_weights(), whole))
+    before, after = (sum(losses(as_parameters(each), batch).values()) for each in (random_weights(), whole))
     assert after < 0.9 * before
     with pytest.raises(ValueError, match="another plan"):
-        rounds.train(SMOKE._replace(steps=1), tmp_path / "whole")
+        rounds.train(SMOKE._replace(steps=1), random_weights(), tmp_path / "whole")
 
 
 def test_the_trainer_and_the_detector_compute_the_same_belief(monkeypatch):
