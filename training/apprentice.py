@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import cv2
 
 from moving_bg_ros import Detector
 from moving_bg_ros.arrays import Mask
 from moving_bg_ros.core.compiled.planes import picture
+from moving_bg_ros.core.judge.measurements import Measurements
 from moving_bg_ros.core.judge.network import Weights
 from moving_bg_ros.core.judge.stage import Judge, Verdict
 
@@ -18,8 +17,8 @@ class _MisledJudge(Judge):
 
     phantom: Mask | None = None
 
-    def judge(self, *measurements: Any) -> Verdict:
-        verdict = super().judge(*measurements)
+    def judge(self, measured: Measurements) -> Verdict:
+        verdict = super().judge(measured)
         if self.phantom is None:
             return verdict
         grid = verdict.cells.shape[:2]

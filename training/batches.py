@@ -8,8 +8,7 @@ import numpy as np
 
 from moving_bg_ros.core.compiled import kernel
 from moving_bg_ros.core.flow.cells import CELL
-from moving_bg_ros.core.judge.cues import CELL_CUE, PIXEL_CUE
-from moving_bg_ros.core.judge.layers import INPUTS
+from moving_bg_ros.core.judge.cues import CELL_CUE, CELL_CUES, INPUTS, PIXEL_CUE, PIXEL_CUES
 
 from .examples import COLUMNS, ROWS
 
@@ -18,7 +17,6 @@ SHAPES = ((10, 32, 40), (10, 32, 40), (6, 48, 48), (4, ROWS, COLUMNS))
 SPOTS = 3  # of each cell's 16 pixels are scored in one step
 FORGETS = 0.2  # of the crops lose their memory cues: the judge must also find what it has not found before
 
-_CELL_CUES, _PIXEL_CUES = len(CELL_CUE), len(PIXEL_CUE)
 
 
 class Batch(NamedTuple):
@@ -39,7 +37,7 @@ def draw_batch(stores: list[np.ndarray], random: np.random.Generator) -> Batch:
     count, rows, columns = SHAPES[random.integers(len(SHAPES))]
     spots = np.array(np.divmod(random.choice(CELL * CELL, SPOTS, replace=False), CELL)).T
     inputs, labels = np.empty((count, rows, columns, INPUTS), np.float32), []
-    cues = np.empty((SPOTS, count, rows, columns, _PIXEL_CUES), np.float32)
+    cues = np.empty((SPOTS, count, rows, columns, PIXEL_CUES), np.float32)
     for index in range(count):
         example, cells, pixels = _crop(stores, rows, columns, random)
         cell_cues, pixel_cues = example["cells"][cells].copy(), example["pixels"][pixels].copy()
@@ -86,17 +84,17 @@ def _lay_out(
 ) -> None:
     for r in range(inputs.shape[0]):
         for c in range(inputs.shape[1]):
-            for cue in range(_CELL_CUES):
+            for cue in range(CELL_CUES):
                 inputs[r, c, cue] = half_floats[cells[r, c, cue]]
             for quarter in range(4):
                 y, x = np.uint64(CELL * r + quarter // 2 * 2), np.uint64(CELL * c + quarter % 2 * 2)
                 below, beside = y + np.uint64(1), x + np.uint64(1)
-                for cue in range(_PIXEL_CUES):
+                for cue in range(PIXEL_CUES):
                     total = (
                         pixels[y, x, cue] + pixels[y, beside, cue] + pixels[below, x, cue] + pixels[below, beside, cue]
                     )
-                    inputs[r, c, _CELL_CUES + 4 * cue + quarter] = total * np.float32(1 / (4 * 127))
+                    inputs[r, c, CELL_CUES + 4 * cue + quarter] = total * np.float32(1 / (4 * 127))
             for spot in range(len(spots)):
                 y, x = np.uint64(CELL * r + spots[spot, 0]), np.uint64(CELL * c + spots[spot, 1])
-                for cue in range(_PIXEL_CUES):
+                for cue in range(PIXEL_CUES):
                     cues[spot, r, c, cue] = pixels[y, x, cue] * np.float32(1 / 127)

@@ -10,7 +10,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from moving_bg_ros.core.compiled.planes import picture
 from moving_bg_ros.core.flow.cells import CELL
 from moving_bg_ros.core.judge.cues import CELL_CUE, PIXEL_CUE
 from moving_bg_ros.core.judge.network import Weights, load_weights
@@ -115,8 +114,7 @@ def _decoys(chance: Chance, frame: LabelledFrame) -> np.ndarray:
 
 def as_example(verdict: Verdict, frame: LabelledFrame) -> np.ndarray:
     example = np.zeros((), EXAMPLE)
-    example["pixels"] = np.rint(127 * picture(verdict.cues.pixels, HEIGHT, WIDTH)).astype(np.int8).transpose(1, 2, 0)
-    example["cells"] = picture(verdict.cues.cells, ROWS, COLUMNS).transpose(1, 2, 0)
+    example["pixels"], example["cells"] = verdict.cues.of_pixels(), verdict.cues.of_cells()
 
     areas = np.bincount(frame.fine_ids.ravel(), minlength=len(frame.is_mover)) / 4
     movers = frame.is_mover & (areas >= SMALLEST_PX)

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from moving_bg_ros.core.judge.layers import BIAS, INPUTS, LAYERS, MOVING
+from moving_bg_ros.core.judge.cues import INPUTS
+from moving_bg_ros.core.judge.layers import BIAS, LAYERS, MOVING
 from moving_bg_ros.core.judge.network import Weights
 
 START_FILE = Path(__file__).with_name("start.npz")  # see docs/model.md

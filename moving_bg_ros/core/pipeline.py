@@ -22,6 +22,7 @@ from .flow.ground import flat_ground
 from .flow.stage import FlowStage
 from .frame.feed import Feed
 from .frame.frame import Frame
+from .judge.measurements import Measurements
 from .judge.stage import Judge, Verdict
 from .objects.finder import ObjectFinder, Objects
 from .stopwatch import Stopwatch
@@ -133,7 +134,7 @@ class JudgedPipeline(Pipeline):
         motion = _scene_motion(frame, camera, flow.ground, given.step_s, flow.noise)
         difference = self.model.subtract(frame, motion)
         watch.lap("subtract")
-        verdict = self._judge.judge(frame, previous, egomotion, flow, self._fixtures.fixed, motion, difference)
+        verdict = self._judge.judge(Measurements(frame, previous, egomotion, flow, self._fixtures.fixed, motion, difference))
         watch.lap("judge")
         return Sighting(
             camera, self.finder.in_verdict(verdict, flow, camera.frame_from_previous, given.step_s), verdict

@@ -5,14 +5,11 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
-from ..arrays import Mask
 from ..given_boxes import Belief
 from ..ground import GroundView
 from ..results import Detection, Result, State
-from .compiled.planes import picture
 from .frame.feed import Feed
 from .frame.scaling import Scaling
 from .objects.tracks import Tracks
@@ -40,7 +37,8 @@ class Report:
             return Result(self.state, mask, reason=self.reason, repeated=self.repeated)
         belief = None
         if self.state.can_see:
-            belief = Belief(_levels(sighting), scaling.factor, feed.ignored.allowed)
+            levels = sighting.verdict.belief if sighting.verdict else sighting.objects.movers
+            belief = Belief(levels.copy(), scaling.factor, feed.ignored.allowed)
             sighting.objects.paint(mask, scaling.factor)
             feed.ignored.erase(mask)
         homography = np.eye(3) if self.repeated else scaling.in_input_pixels(sighting.camera.frame_from_previous)
@@ -49,13 +47,6 @@ class Report:
             self.state, mask, self.detections, homography, self.reason, inliers, error_px * scaling.factor,
             self.repeated, self.ground, self.pose_reason, belief,
         )  # fmt: skip
-
-
-def _levels(sighting: Sighting) -> Mask:
-    movers = sighting.objects.movers
-    if sighting.verdict is None:
-        return movers.copy()
-    return cv2.convertScaleAbs(picture(sighting.verdict.belief, *movers.shape)[0], alpha=255)
 
 
 def detections_of(tracks: Tracks, scaling: Scaling, timed: bool) -> tuple[Detection, ...]:

@@ -15,7 +15,10 @@ _CROWDED = 0.7  # of the cells; with so many corners, no blank is wide enough to
 
 
 def is_spread(corners: np.ndarray, shape: tuple[int, int]) -> bool:
-    return len(corners) >= 3 and bool((corners.std(axis=0) > SPREAD * np.array(shape[::-1])).any())
+    if len(corners) < 3:
+        return False
+    across, down = cv2.meanStdDev(corners[:, None])[1].ravel().tolist()
+    return bool(across > SPREAD * shape[1] or down > SPREAD * shape[0])
 
 
 def on_islands(corners: np.ndarray, shape: tuple[int, int]) -> np.ndarray:

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 from ...arrays import Matrix
+from ..compiled.numerics import quantile
 from . import homography
 from .homography import INLIER_PX
 
@@ -15,26 +19,42 @@ UNLIKE = 0.6  # of the faster one's shift; two planes that differ by less are pl
 STRIP = 0.1  # of the frame's side; what spreads less one way is a bonnet or a pole
 
 
+class _Following(NamedTuple):
+    """The pairs that follow one motion."""
+
+    weight: float  # the mean one
+    votes: float
+    shift_px: float
+    spread: np.ndarray  # in x and y, as shares of the frame's sides
+
+    @classmethod
+    def of(cls, corners: np.ndarray, matches: np.ndarray, weights: np.ndarray, shape: tuple[int, int]) -> _Following:
+        shift_px = np.linalg.norm(matches - corners, axis=1).mean()
+        return cls(weights.mean(), weights.sum(), shift_px, corners.std(axis=0) / shape[::-1])
+
+    @property
+    def reach(self) -> float:
+        return math.sqrt(self.spread.prod())
+
+
 def contest(
     fitted: Matrix, corners: np.ndarray, matches: np.ndarray, weights: np.ndarray, shape: tuple[int, int]
 ) -> tuple[Matrix, bool]:
     """`fitted`, or a rival that surrounds it. Also whether the choice is unclear."""
-    errors = homography.errors_px(fitted, corners, matches)
-    ours, others = errors < INLIER_PX, errors >= INLIER_PX
-    if not RIVAL_SHARE < others.mean() < 1 - RIVAL_SHARE / 2:
+    errors, fewest = homography.errors_px(fitted, corners, matches), RIVAL_SHARE * len(corners)
+    inliers = errors < INLIER_PX
+    far = errors > quantile(errors[inliers], 0.9) + APART_PX
+    if np.count_nonzero(far) < fewest or np.count_nonzero(inliers) < fewest / 2:
         return fitted, False
-    rival = homography.fit_ransac(corners[others], matches[others], weights[others], np.eye(3))
-    theirs = others & (homography.errors_px(rival, corners, matches) < INLIER_PX)
-    if theirs.mean() < RIVAL_SHARE or not homography.is_plausible(rival, *shape):
+    rival = homography.fit_ransac(corners[far], matches[far], weights[far], np.eye(3))
+    rivals = ~inliers & (homography.errors_px(rival, corners, matches) < INLIER_PX)
+    count = np.count_nonzero(rivals)
+    if count < fewest or np.count_nonzero(rivals & far) < 0.9 * count or not homography.is_plausible(rival, *shape):
         return fitted, False
-    shifts_px = np.linalg.norm(matches - corners, axis=1)
-    unlike = errors[theirs].mean() > UNLIKE * max(shifts_px[ours].mean(), shifts_px[theirs].mean())
-    two_only = unlike and (ours | theirs).mean() > BOTH_SHARE
-    apart = np.quantile(errors[theirs], 0.1) > np.quantile(errors[ours], 0.9) + APART_PX
 
-    our_spread, their_spread = (corners[each].std(axis=0) / shape[::-1] for each in (ours, theirs))
-    our_hold, their_hold = np.sqrt(our_spread.prod()), np.sqrt(their_spread.prod())
-    if apart and their_hold * weights[theirs].sum() > our_hold * weights[ours].sum():
-        fitted, ours, theirs, their_spread, our_hold, their_hold = rival, theirs, ours, our_spread, their_hold, our_hold
-    known_mover = weights[theirs].mean() < 0.5 and their_hold < our_hold
-    return fitted, bool(two_only and apart and their_spread.min() > STRIP and not known_mover)
+    ours, theirs = (_Following.of(corners[each], matches[each], weights[each], shape) for each in (inliers, rivals))
+    if theirs.reach * theirs.votes > ours.reach * ours.votes:
+        fitted, ours, theirs = rival, theirs, ours
+    unlike = errors[rivals].mean() > UNLIKE * max(ours.shift_px, theirs.shift_px)
+    known_mover = theirs.weight < 0.5 and theirs.reach < ours.reach
+    return fitted, bool(unlike and (inliers | rivals).mean() > BOTH_SHARE and theirs.spread.min() > STRIP and not known_mover)

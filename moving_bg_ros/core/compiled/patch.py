@@ -22,13 +22,12 @@ Patch = Any
 Place = Any  # where a patch lies in memory
 SIDE = 8
 AREA = SIDE * SIDE
-QUARTER = AREA // 4  # The network uses a patch as 16 channels of four cells.
 MARGIN = 16  # pixels round a plane, so that a patch may hang over the picture's edge
 REACH = 2  # how far from a place `read` may go
 CACHE_LINE_PIXELS = 16
 
 _ROW = ir.VectorType(ir.FloatType(), SIDE)
-_VECTOR = ir.VectorType(ir.FloatType(), AREA)
+VECTOR = ir.VectorType(ir.FloatType(), AREA)
 _FLAGS = ("contract", "nsz", "arcp")
 
 
@@ -36,51 +35,45 @@ class _PatchType(types.Type):
     pass
 
 
-_PATCH = _PatchType("Patch")
+PATCH = _PatchType("Patch")
 
 
 @register_model(_PatchType)
 class _PatchModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
+        super().__init__(manager, numba_type, VECTOR)
 
 
-def _pick(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
+def pick(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
     indices = list(lanes)
     return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(ir.IntType(32), len(indices)), indices))
 
 
-def _joined(builder: Any, parts: list[Any]) -> Any:
+def joined(builder: Any, parts: list[Any]) -> Any:
     while len(parts) > 1:
         lanes = range(2 * parts[0].type.count)
-        parts = [_pick(builder, a, b, lanes) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+        parts = [pick(builder, a, b, lanes) for a, b in zip(parts[::2], parts[1::2], strict=True)]
     return parts[0]
 
 
-def _write_parts(builder: Any, vector: Any, pointers: list[Any]) -> None:
-    length = AREA // len(pointers)
-    for index, pointer in enumerate(pointers):
-        builder.store(_pick(builder, vector, vector, range(index * length, (index + 1) * length)), pointer, align=4)
-
-
-def _as_patch(context: Any, builder: Any, value: Any, numba_type: Any) -> Any:
-    if numba_type == _PATCH:
+def as_patch(context: Any, builder: Any, value: Any, numba_type: Any) -> Any:
+    if numba_type == PATCH:
         return value
     number = context.cast(builder, value, numba_type, types.float32)
     row = builder.insert_element(ir.Constant(_ROW, ir.Undefined), number, ir.IntType(32)(0))
-    return _pick(builder, row, row, [0] * AREA)
+    return pick(builder, row, row, [0] * AREA)
 
 
 def _define(function: Any, arity: int, emit: Callable[..., Any]) -> None:
     """Teach numba `function` on any mix of patches and numbers that has a patch in it."""
 
     def result_type(*arguments: Any) -> Any:
-        fits = all(each == _PATCH or isinstance(each, types.Number) for each in arguments)
-        return _PATCH if fits and _PATCH in arguments else None
+        fits = all(each == PATCH or isinstance(each, types.Number) for each in arguments)
+        return PATCH if fits and PATCH in arguments else None
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         typed = zip(arguments, signature.args, strict=True)
-        return emit(builder, *(_as_patch(context, builder, *pair) for pair in typed))
+        return emit(builder, *(as_patch(context, builder, *pair) for pair in typed))
 
     # numba reads the typer's signature, so it needs one of the right length.
     typer = (lambda a: result_type(a)) if arity == 1 else (lambda a, b: result_type(a, b))
@@ -92,7 +85,7 @@ def _define(function: Any, arity: int, emit: Callable[..., Any]) -> None:
 
 def _call(name: str) -> Callable[..., Any]:
     def emit(builder: Any, patch: Any) -> Any:
-        signature, full_name = ir.FunctionType(_VECTOR, [_VECTOR]), f"llvm.{name}.v{AREA}f32"
+        signature, full_name = ir.FunctionType(VECTOR, [VECTOR]), f"llvm.{name}.v{AREA}f32"
         return builder.call(cgutils.get_or_insert_function(builder.module, signature, full_name), [patch])
 
     return emit
@@ -103,10 +96,10 @@ def _arithmetic(name: str) -> Callable[..., Any]:
 
 
 def _comparison(sign: str) -> Callable[..., Any]:
-    return lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(sign, a, b), _VECTOR)
+    return lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(sign, a, b), VECTOR)
 
 
-def _extreme(sign: str, compare: str = "fcmp_ordered") -> Callable[..., Any]:
+def extreme(sign: str, compare: str = "fcmp_ordered") -> Callable[..., Any]:
     return lambda builder, a, b: builder.select(getattr(builder, compare)(sign, a, b), a, b)
 
 
@@ -127,8 +120,8 @@ for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truedi
     _define(getattr(operator, "i" + _name), 2, _arithmetic(_instruction))
 _define(operator.lt, 2, _comparison("<"))
 _define(operator.gt, 2, _comparison(">"))
-_define(smaller, 2, _extreme("<"))
-_define(larger, 2, _extreme(">"))
+_define(smaller, 2, extreme("<"))
+_define(larger, 2, extreme(">"))
 _define(abs, 1, _call("fabs"))
 _define(root, 1, _call("sqrt"))
 
@@ -137,7 +130,7 @@ class _PlaceType(types.Type):
     pass
 
 
-_PLACE = _PlaceType("Place")
+PLACE = _PlaceType("Place")
 
 
 @register_model(_PlaceType)
@@ -156,11 +149,11 @@ def at(typing: Any, planes: Any, layer: Any, x: Any, y: Any) -> Any:
         number = width.type
 
         def inside(position: Any, extent: Any) -> Any:
-            position = _extreme(">", "icmp_signed")(builder, builder.add(position, number(MARGIN)), number(REACH))
-            return _extreme("<", "icmp_signed")(builder, position, builder.sub(extent, number(SIDE + REACH)))
+            position = extreme(">", "icmp_signed")(builder, builder.add(position, number(MARGIN)), number(REACH))
+            return extreme("<", "icmp_signed")(builder, position, builder.sub(extent, number(SIDE + REACH)))
 
         top = builder.add(builder.mul(arguments[1], height), inside(arguments[3], height))
-        place = cgutils.create_struct_proxy(_PLACE)(context, builder)
+        place = cgutils.create_struct_proxy(PLACE)(context, builder)
         place.corner = builder.gep(array.data, [builder.add(builder.mul(top, width), inside(arguments[2], width))])
         place.stride = width
         return place._getvalue()
@@ -170,11 +163,11 @@ def at(typing: Any, planes: Any, layer: Any, x: Any, y: Any) -> Any:
         3,
         "C",
     )
-    return (_PLACE(planes, types.intp, types.intp, types.intp), emit) if are_planes else None
+    return (PLACE(planes, types.intp, types.intp, types.intp), emit) if are_planes else None
 
 
-def _row_pointers(context: Any, builder: Any, place_value: Any, right: Any, down: Any) -> list[Any]:
-    place = cgutils.create_struct_proxy(_PLACE)(context, builder, place_value)
+def row_pointers(context: Any, builder: Any, place_value: Any, right: Any, down: Any) -> list[Any]:
+    place = cgutils.create_struct_proxy(PLACE)(context, builder, place_value)
     starts = (builder.mul(builder.add(down, down.type(row)), place.stride) for row in range(SIDE))
     return [
         builder.bitcast(builder.gep(place.corner, [builder.add(start, right)]), _ROW.as_pointer()) for start in starts
@@ -186,19 +179,20 @@ def read(typing: Any, place: Any, right: Any, down: Any) -> Any:
     """The patch up to REACH pixels from `place`. Reads round one place share their rows' loads."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _joined(builder, [builder.load(row, align=4) for row in _row_pointers(context, builder, *arguments)])
+        return joined(builder, [builder.load(row, align=4) for row in row_pointers(context, builder, *arguments)])
 
-    return _PATCH(_PLACE, types.intp, types.intp), emit
+    return PATCH(PLACE, types.intp, types.intp), emit
 
 
 @intrinsic
 def write(typing: Any, place: Any, patch: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector, zero = _as_patch(context, builder, arguments[1], patch), cgutils.intp_t(0)
-        _write_parts(builder, vector, _row_pointers(context, builder, arguments[0], zero, zero))
+        vector, zero = as_patch(context, builder, arguments[1], patch), cgutils.intp_t(0)
+        for row, pointer in enumerate(row_pointers(context, builder, arguments[0], zero, zero)):
+            builder.store(pick(builder, vector, vector, range(row * SIDE, (row + 1) * SIDE)), pointer, align=4)
         return context.get_dummy_value()
 
-    return types.none(_PLACE, patch), emit
+    return types.none(PLACE, patch), emit
 
 
 @intrinsic
@@ -206,7 +200,7 @@ def prefetch(typing: Any, place: Any, offset: Any) -> Any:
     """Ask the CPU for a patch's worth of consecutive pixels, `offset` from `place`. Any address is safe."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        corner, flag = cgutils.create_struct_proxy(_PLACE)(context, builder, arguments[0]).corner, ir.IntType(32)
+        corner, flag = cgutils.create_struct_proxy(PLACE)(context, builder, arguments[0]).corner, ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
         fetch = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
         for line in range(0, AREA, CACHE_LINE_PIXELS):
@@ -214,7 +208,7 @@ def prefetch(typing: Any, place: Any, offset: Any) -> Any:
             builder.call(fetch, [builder.bitcast(address, cgutils.voidptr_t), flag(0), flag(2), flag(1)])
         return context.get_dummy_value()
 
-    return types.none(_PLACE, types.intp), emit
+    return types.none(PLACE, types.intp), emit
 
 
 @intrinsic
@@ -222,17 +216,17 @@ def mean(typing: Any, patch: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         (vector,) = arguments
         while (half := vector.type.count // 2) > 0:
-            halves = (_pick(builder, vector, vector, range(start, start + half)) for start in (0, half))
+            halves = (pick(builder, vector, vector, range(start, start + half)) for start in (0, half))
             vector = builder.fadd(*halves, flags=_FLAGS)
         return builder.fmul(builder.extract_element(vector, ir.IntType(32)(0)), ir.FloatType()(1 / AREA))
 
-    return types.float32(_PATCH), emit
+    return types.float32(PATCH), emit
 
 
 @intrinsic
 def filled(typing: Any, value: Any) -> Any:
     """A patch with `value` in every pixel."""
-    return _PATCH(value), lambda context, builder, signature, arguments: _as_patch(
+    return PATCH(value), lambda context, builder, signature, arguments: as_patch(
         context, builder, arguments[0], value
     )
 
@@ -240,57 +234,10 @@ def filled(typing: Any, value: Any) -> Any:
 @intrinsic
 def columns(typing: Any) -> Any:
     """Each pixel's x within its patch."""
-    return _PATCH(), lambda *_: ir.Constant(_VECTOR, [float(lane % SIDE) for lane in range(AREA)])
+    return PATCH(), lambda *_: ir.Constant(VECTOR, [float(lane % SIDE) for lane in range(AREA)])
 
 
 @intrinsic
 def rows(typing: Any) -> Any:
     """Each pixel's y within its patch."""
-    return _PATCH(), lambda *_: ir.Constant(_VECTOR, [float(lane // SIDE) for lane in range(AREA)])
-
-
-def _element(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
-    return builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
-
-
-@intrinsic
-def spread(typing: Any, array: Any, start: Any, stride: Any) -> Any:
-    """Four numbers from a flat array, `stride` apart, each filling a quarter of a patch."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first, four = _element(context, builder, array, *arguments[:2]), ir.Constant(_ROW, ir.Undefined)
-        for index in range(AREA // QUARTER):
-            number = builder.load(builder.gep(first, [builder.mul(arguments[2], cgutils.intp_t(index))]))
-            four = builder.insert_element(four, number, ir.IntType(32)(index))
-        return _pick(builder, four, four, (lane // QUARTER for lane in range(AREA)))
-
-    return _PATCH(array, types.intp, types.intp), emit
-
-
-def _quarter_pointers(context: Any, builder: Any, array_type: Any, array: Any, start: Any, offsets: Any) -> list[Any]:
-    first, kind = _element(context, builder, array_type, array, start), ir.VectorType(ir.FloatType(), QUARTER)
-    return [builder.bitcast(builder.gep(first, [offset]), kind.as_pointer()) for offset in offsets]
-
-
-@intrinsic
-def read_quarters(typing: Any, array: Any, start: Any, odd_stride: Any, even_stride: Any) -> Any:
-    """Four runs from a flat array as one patch. They start at 0, `odd_stride`, `even_stride`, and the sum of both."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        offsets = cgutils.intp_t(0), arguments[2], arguments[3], builder.add(arguments[2], arguments[3])
-        pointers = _quarter_pointers(context, builder, array, arguments[0], arguments[1], offsets)
-        return _joined(builder, [builder.load(pointer, align=4) for pointer in pointers])
-
-    return _PATCH(array, types.intp, types.intp, types.intp), emit
-
-
-@intrinsic
-def write_quarters(typing: Any, array: Any, start: Any, stride: Any, patch: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        offsets = [builder.mul(arguments[2], cgutils.intp_t(index)) for index in range(AREA // QUARTER)]
-        _write_parts(
-            builder, arguments[3], _quarter_pointers(context, builder, array, arguments[0], arguments[1], offsets)
-        )
-        return context.get_dummy_value()
-
-    return types.none(array, types.intp, types.intp, _PATCH), emit
+    return PATCH(), lambda *_: ir.Constant(VECTOR, [float(lane // SIDE) for lane in range(AREA)])

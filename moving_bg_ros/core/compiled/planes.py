@@ -19,10 +19,10 @@ def new_planes(layers: int, height: int, width: int) -> Floats:
     return aligned_zeros(math.prod(shape)).reshape(shape)
 
 
-def aligned_zeros(count: int) -> Floats:
+def aligned_zeros(count: int, kind: type = np.float32) -> np.ndarray:
     """numpy does not align to cache lines, and rows that straddle two are slow to read."""
-    spare = np.zeros(count + 16, np.float32)
-    start = -spare.ctypes.data % 64 // 4
+    spare: np.ndarray = np.zeros(count + 64, kind)
+    start = -spare.ctypes.data % 64 // spare.itemsize
     return spare[start : start + count]
 
 

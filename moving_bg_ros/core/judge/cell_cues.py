@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from ...arrays import Floats
-from ..camera.egomotion import Egomotion
 from ..camera.klt import mismatch
 from ..compiled import Workers, inline, kernel
 from ..compiled.numerics import quantile
 from ..compiled.patch import MARGIN, SIDE, Patch, columns, filled, larger, root, rows
-from ..compiled.planes import blend, load, load_pair, new_planes, picture, store, store_pair
+from ..compiled.planes import blend, load, load_pair, new_planes, store_pair
 from ..flow.cells import (
     ALONG,
     CELL,
@@ -31,8 +31,8 @@ from ..flow.cells import (
     cell_grid,
 )
 from ..flow.matching import across_edges, tensor_at
-from ..frame.frame import Frame
-from .cues import CELL_CUE, compressed, squashed
+from .cues import CELL_CUE, compressed, put_cell_cues, squashed
+from .measurements import Measurements
 
 SPEED_MEMORY_S = 0.3  # Averaging along a cell's path finds slow movers, and cancels ripples and swaying leaves.
 MOVED_MEMORY_S = 0.7  # about as long as a person pauses
@@ -40,40 +40,55 @@ LINEAR_PX = 0.5  # Within this of a match, the gradients tell the mismatch.
 
 # What each cell carries along its path: its own shift, its shift off the epipolar line, and whether it moved.
 _OWN_X, _OWN_Y, _OFF_X, _OFF_Y, _MOVED = range(5)
-# How much better the measured shift matches than the ground's, and than any static point's, relative to its mismatch.
-OWN_GAIN, _OFF_GAIN = range(2)
+# How much better the measured shift matches than the ground's, and in the next layer than any static
+# point's, relative to its mismatch.
+OWN_GAIN = 0
+
+
+class _Scales(NamedTuple):
+    rate: float  # at which the means follow this frame
+    jitter_px: float  # how far the typical cell is from the ground's shift,
+    epipolar_px: float  # and the typical corner from its epipolar line
+    nearness: float  # of the typical corner
+    posed: float  # 1 if a pose has given the level ground
 
 
 class CellCues:
     def __init__(self, height: int, width: int, workers: Workers) -> None:
         self._grid, self._workers, self._frames = cell_grid(height, width), workers, 0
         self._lately, self._earlier = (new_planes(5, *self._grid) for _ in range(2))
-        self.gains = new_planes(2, *self._grid)
+        self.gains, self._colours = new_planes(2, *self._grid), new_planes(3, *self._grid)
 
-    def measure(
-        self, frame: Frame, previous: Frame, flow: Flow, egomotion: Egomotion, moving: Floats, fixed: Floats,
-        step_s: float, contrast: float, cues: Floats,
-    ) -> None:  # fmt: skip
+    def measure(self, measured: Measurements, local_colour: Floats, moving: Floats, inputs: Floats) -> None:
         """`moving` is the judge's verdict on the previous frame's cells."""
-        rows, columns = self._grid
+        (frame, previous, egomotion, flow, fixed, motion, _), (rows, columns) = measured, self._grid
         self._frames += 1
         self._lately, self._earlier = self._earlier, self._lately
-        _carry(flow.origins, self._earlier, moving, math.exp(-step_s / MOVED_MEMORY_S), rows, columns, self._lately)
+        _carry(flow.origins, self._earlier, moving, math.exp(-motion.step_s / MOVED_MEMORY_S), rows, columns, self._lately)
         self._workers.over_rows(_compare, rows, columns, flow, frame.pyramid[0], previous.pyramid[0], self.gains)
-        rate = max(1 - math.exp(-step_s / SPEED_MEMORY_S), 1 / self._frames)
-        jitter_px = self._jitter_px(flow)
-        errors_px = jitter_px, egomotion.epipolar_error_px + 0.02
-        _motion_cues(flow, self.gains, rate, *errors_px, abs(egomotion.nearness), rows, columns, self._lately, cues)
-        _context_cues(flow.parallax, int(egomotion.level_ground.any()), errors_px[1], fixed, rows, columns, cues)
-        whole_frame = step_s * 15, 10 * jitter_px, 5 * egomotion.epipolar_error_px, 2 * egomotion.plane_error_px
-        values = np.array([*whole_frame, contrast**2 / flow.noise / 2000, (self._frames / 5) ** 2])
-        _fill(values, CELL_CUE.step, rows, columns, cues)
 
-    def _jitter_px(self, flow: Flow) -> float:
-        """How far the typical cell with texture is from the ground's shift."""
-        matches, shift, ground = (picture(each, *self._grid)[:, ::4, ::4] for each in flow[:3])
-        textured = matches[XX] + matches[YY] > flow.noise
-        return quantile(np.hypot(*(shift[:2] - ground))[textured], 0.5) + 0.02
+        rate = max(1 - math.exp(-motion.step_s / SPEED_MEMORY_S), 1 / self._frames)
+        jitter_px = quantile(_ground_errors_px(flow, rows, columns), 0.5) + 0.02
+        posed = float(egomotion.level_ground.any())
+        scales = _Scales(rate, jitter_px, egomotion.epipolar_error_px + 0.02, abs(egomotion.nearness), posed)
+        _motion_cues(flow, self.gains, scales, rows, columns, self._lately, inputs)
+
+        errors = 10 * jitter_px, 5 * egomotion.epipolar_error_px, 2 * egomotion.plane_error_px
+        whole_frame = motion.step_s * 15, *errors, frame.contrast**2 / flow.noise / 2000, (self._frames / 5) ** 2
+        _cell_colours(local_colour, frame.brightness, frame.contrast, self._colours)
+        _other_cues(flow, self._lately, self._colours, fixed, np.array(whole_frame), rows, columns, inputs)
+
+
+@kernel
+def _ground_errors_px(flow: Flow, rows: int, columns: int) -> Floats:
+    """How far some of the cells with texture are from the ground's shift."""
+    errors, count = np.empty((rows // 4 + 1) * (columns // 4 + 1), np.float32), 0
+    for r in range(MARGIN, MARGIN + rows, 4):
+        for c in range(MARGIN, MARGIN + columns, 4):
+            x, y = flow.origins[SHIFT_X, r, c] - flow.ground[0, r, c], flow.origins[SHIFT_Y, r, c] - flow.ground[1, r, c]
+            errors[count] = math.sqrt(x * x + y * y)
+            count += flow.matches[XX, r, c] + flow.matches[YY, r, c] > flow.noise
+    return errors[:count]
 
 
 @kernel
@@ -109,16 +124,7 @@ def _compare(first: int, end: int, columns: int, flow: Flow, level: Floats, prev
 
 @inline
 def _departure(
-    x: Patch,
-    y: Patch,
-    gain: Patch,
-    matches: Floats,
-    noise: float,
-    rate: float,
-    lately: Floats,
-    layer: int,
-    c: int,
-    r: int,
+    x: Patch, y: Patch, gain: Patch, flow: Flow, rate: float, lately: Floats, layer: int, c: int, r: int
 ) -> tuple[Patch, Patch, Patch, Patch]:
     """Averages a shift into `lately`. Returns the average, and both lengths as far as the cell's texture shows them."""
     # A long shift that matches hardly better than none is a wrong match.
@@ -126,8 +132,8 @@ def _departure(
     earlier_x, earlier_y = load_pair(lately, layer, c, r)
     mean_x, mean_y = blend(earlier_x, x * trust + 1e-9, rate), blend(earlier_y, y * trust + 1e-9, rate)
     store_pair(lately, layer, c, r, mean_x, mean_y)
-    xx, xy, yy = tensor_at(matches, c, r)
-    texture = xx + yy + noise
+    xx, xy, yy = tensor_at(flow.matches, c, r)
+    texture = xx + yy + flow.noise
     now, mean = across_edges(xx, xy, yy, x, y), across_edges(xx, xy, yy, mean_x, mean_y)
     return mean_x, mean_y, root(now / texture), root(mean / texture)
 
@@ -138,70 +144,73 @@ def _length(x: Patch, y: Patch) -> Patch:
 
 
 @kernel
-def _motion_cues(
-    flow: Flow, gains: Floats, rate: float, jitter_px: float, epipolar_px: float, nearness: float, rows: int,
-    columns: int, lately: Floats, cues: Floats,
-) -> None:  # fmt: skip
-    matches, origins, ground, parallax, noise = flow
+def _motion_cues(flow: Flow, gains: Floats, scales: _Scales, rows: int, columns: int, lately: Floats, inputs: Floats) -> None:
+    (_, origins, ground, parallax, _), (rate, jitter_px, epipolar_px, nearness, posed) = flow, scales
     for r in range(0, rows, SIDE):
         for c in range(0, columns, SIDE):
             (shift_x, shift_y), (ground_x, ground_y) = load_pair(origins, SHIFT_X, c, r), load_pair(ground, 0, c, r)
-            x, y, gain = shift_x - ground_x, shift_y - ground_y, load(gains, OWN_GAIN, c, r)
-            mean_x, mean_y, now, mean = _departure(x, y, gain, matches, noise, rate, lately, _OWN_X, c, r)
-            store_pair(cues, CELL_CUE.own_x, c, r, compressed(x), compressed(y))
-            store_pair(cues, CELL_CUE.own_lately_x, c, r, compressed(2 * mean_x), compressed(2 * mean_y))
-            store_pair(cues, CELL_CUE.own_speed, c, r, squashed(now, 5 * jitter_px), squashed(mean, 3 * jitter_px))
-            store(cues, CELL_CUE.own_gain, c, r, compressed(gain / 8))
+            x, y, (own_gain, off_gain) = shift_x - ground_x, shift_y - ground_y, load_pair(gains, OWN_GAIN, c, r)
+            mean_x, mean_y, now, mean = _departure(x, y, own_gain, flow, rate, lately, _OWN_X, c, r)
+            put_cell_cues(inputs, CELL_CUE.own_x, c, r, compressed(x), compressed(y))
+            put_cell_cues(inputs, CELL_CUE.own_lately_x, c, r, compressed(2 * mean_x), compressed(2 * mean_y))
+            put_cell_cues(inputs, CELL_CUE.own_speed, c, r, squashed(now, 5 * jitter_px), squashed(mean, 3 * jitter_px))
+            put_cell_cues(inputs, CELL_CUE.own_gain, c, r, compressed(own_gain / 8), compressed(off_gain / 8))
+            speed, ground_speed = _length(shift_x, shift_y), _length(ground_x, ground_y)
+            put_cell_cues(inputs, CELL_CUE.image_speed, c, r, compressed(speed / 2), compressed(ground_speed / 2))
 
             static_x, static_y = load_pair(parallax, STATIC_X, c, r)
-            x, y, gain = shift_x - static_x, shift_y - static_y, load(gains, _OFF_GAIN, c, r)
-            mean_x, mean_y, now, mean = _departure(x, y, gain, matches, noise, rate, lately, _OFF_X, c, r)
-            store_pair(cues, CELL_CUE.off_line_x, c, r, compressed(2 * mean_x), compressed(2 * mean_y))
-            speeds = squashed(now, 3 * epipolar_px), squashed(mean, 2 * epipolar_px)
-            store_pair(cues, CELL_CUE.off_line_speed, c, r, *speeds)
-            store(cues, CELL_CUE.off_line_gain, c, r, compressed(gain / 8))
+            x, y = shift_x - static_x, shift_y - static_y
+            mean_x, mean_y, now, mean = _departure(x, y, off_gain, flow, rate, lately, _OFF_X, c, r)
+            put_cell_cues(inputs, CELL_CUE.off_line_x, c, r, compressed(2 * mean_x), compressed(2 * mean_y))
+            now, mean = squashed(now, 3 * epipolar_px), squashed(mean, 2 * epipolar_px)
+            put_cell_cues(inputs, CELL_CUE.off_line_speed, c, r, now, mean)
 
-            (along, ground_along), (travel_x, travel_y) = (
-                load_pair(parallax, ALONG, c, r),
-                load_pair(parallax, TRAVEL_X, c, r),
-            )
-            store_pair(cues, CELL_CUE.along, c, r, compressed(along / 2), compressed(ground_along / 2))
-            store(cues, CELL_CUE.outrun, c, r, squashed(along - ground_along, abs(ground_along) / 2 + 3 * epipolar_px))
-            usual_along = nearness * _length(travel_x, travel_y)
-            store(cues, CELL_CUE.nearness, c, r, squashed(along, 2 * usual_along + 3 * epipolar_px))
+            (along, ground_along), level = load_pair(parallax, ALONG, c, r), load(parallax, LEVEL_ALONG, c, r)
+            travel_x, travel_y = load_pair(parallax, TRAVEL_X, c, r)
+            put_cell_cues(inputs, CELL_CUE.along, c, r, compressed(along / 2), compressed(ground_along / 2))
+            near = squashed(along, 2 * nearness * _length(travel_x, travel_y) + 3 * epipolar_px)
+            put_cell_cues(inputs, CELL_CUE.outrun, c, r, _outrun(along, ground_along, epipolar_px), near)
+            outrun = posed * _outrun(along, larger(level, 0), epipolar_px)
+            put_cell_cues(inputs, CELL_CUE.level_along, c, r, compressed(level / 2), outrun)
             sure = squashed(nearness, 10 * epipolar_px)  # A camera that only turns has no heading.
-            store_pair(cues, CELL_CUE.travel_x, c, r, squashed(travel_x, 0.3) * sure, squashed(travel_y, 0.3) * sure)
-            speeds = compressed(_length(shift_x, shift_y) / 2), compressed(_length(ground_x, ground_y) / 2)
-            store_pair(cues, CELL_CUE.image_speed, c, r, *speeds)
+            put_cell_cues(inputs, CELL_CUE.travel_x, c, r, squashed(travel_x, 0.3) * sure, squashed(travel_y, 0.3) * sure)
 
-            xx, xy, yy = tensor_at(matches, c, r)
-            corner = larger(xx * yy - xy * xy, 0) / (xx + yy + 1e-3)
-            store(cues, CELL_CUE.mismatch, c, r, compressed(load(matches, COST, c, r) / (8 * noise)))
-            store_pair(
-                cues, CELL_CUE.texture, c, r, compressed((xx + yy) / (16 * noise)), compressed(corner / (4 * noise))
-            )
-            store(cues, CELL_CUE.seen, c, r, load(origins, SEEN, c, r))
-            store(cues, CELL_CUE.moved_lately, c, r, root(load(lately, _MOVED, c, r)))
+
+@inline
+def _outrun(along: Patch, ground_along: Patch, epipolar_px: float) -> Patch:
+    return squashed(along - ground_along, abs(ground_along) / 2 + 3 * epipolar_px)
 
 
 @kernel
-def _context_cues(
-    parallax: Floats, posed: int, epipolar_px: float, fixed: Floats, height: int, width: int, cues: Floats
-) -> None:
+def _cell_colours(local_colour: Floats, brightness: float, contrast: float, colours: Floats) -> None:
+    """Each cell takes the colour round the nearest corner of the tiles."""
+    for channel in range(3):
+        usual, half = (brightness, contrast) if channel == 0 else (0.0, contrast / 3)
+        for row in range(len(local_colour)):
+            for column in range(local_colour.shape[1]):
+                value = squashed(local_colour[row, column, channel] - usual, half)
+                for cell in range(4):
+                    r, c = MARGIN + 2 * row - cell // 2, MARGIN + 2 * column - cell % 2
+                    colours[channel, np.uint64(r), np.uint64(c)] = value
+
+
+@kernel
+def _other_cues(
+    flow: Flow, lately: Floats, colours: Floats, fixed: Floats, whole_frame: np.ndarray, height: int, width: int,
+    inputs: Floats,
+) -> None:  # fmt: skip
     for r in range(0, height, SIDE):
         for c in range(0, width, SIDE):
-            along, level = load(parallax, ALONG, c, r), load(parallax, LEVEL_ALONG, c, r)
-            outrun = squashed(along - larger(level, 0), larger(level, 0) / 2 + 3 * epipolar_px) * posed
-            store_pair(cues, CELL_CUE.level_along, c, r, compressed(level / 2), outrun)
+            xx, xy, yy = tensor_at(flow.matches, c, r)
+            texture, corner = (xx + yy) / (16 * flow.noise), larger(xx * yy - xy * xy, 0) / (xx + yy + 1e-3)
+            put_cell_cues(inputs, CELL_CUE.texture, c, r, compressed(texture), compressed(corner / (4 * flow.noise)))
+            cost = load(flow.matches, COST, c, r) / (8 * flow.noise)
+            put_cell_cues(inputs, CELL_CUE.mismatch, c, r, compressed(cost), load(flow.origins, SEEN, c, r))
+            put_cell_cues(inputs, CELL_CUE.moved_lately, c, r, root(load(lately, _MOVED, c, r)), load(colours, 0, c, r))
+            put_cell_cues(inputs, CELL_CUE.redness, c, r, load(colours, 1, c, r), load(colours, 2, c, r))
             aside = larger(abs((columns() + (c + 0.5)) * (2 / width) - 1), abs((rows() + (r + 0.5)) * (2 / height) - 1))
             still = load(fixed, 0, c, r)
-            store_pair(cues, CELL_CUE.fixed, c, r, still, still * aside * aside)
-
-
-@kernel
-def _fill(values: np.ndarray, first: int, rows: int, columns: int, cues: Floats) -> None:
-    for index, value in enumerate(values):
-        patch = compressed(filled(value))
-        for r in range(0, rows, SIDE):
-            for c in range(0, columns, SIDE):
-                store(cues, first + index, c, r, patch)
+            put_cell_cues(inputs, CELL_CUE.fixed, c, r, still, still * aside * aside)
+            for index in range(0, len(whole_frame), 2):
+                first, second = compressed(filled(whole_frame[index])), compressed(filled(whole_frame[index + 1]))
+                put_cell_cues(inputs, CELL_CUE.step + index, c, r, first, second)

@@ -5,37 +5,71 @@ from __future__ import annotations
 from collections import namedtuple
 from typing import NamedTuple
 
+import numpy as np
+
 from ...arrays import Floats
 from ..compiled import inline
-from ..compiled.patch import Patch, root
-from ..compiled.planes import picture
+from ..compiled.fixed_point import BYTE_ONE, ONE, paired, write_bytes, write_pooled
+from ..compiled.patch import SIDE, Patch, at, root
+from ..compiled.planes import new_planes, picture, store, tiles
 from ..flow.cells import cell_grid
 
 _PixelCues = namedtuple(
     "_PixelCues",
     "brightness_detail redness_detail greenness_detail changed lighter recoloured flicker moved likeness belief",
 )
-_CellCues = namedtuple(
+_CellCues = namedtuple(  # They are stored in pairs.
     "_CellCues",
-    """own_x own_y own_lately_x own_lately_y own_speed own_speed_lately own_gain
-    off_line_x off_line_y off_line_speed off_line_speed_lately off_line_gain
-    along ground_along outrun nearness travel_x travel_y image_speed ground_speed
-    mismatch texture cornerness seen brightness redness greenness moved_lately
-    level_along level_outrun fixed fixed_at_rim
-    step jitter epipolar_error plane_error clarity maturity""",
+    """own_x own_y  own_lately_x own_lately_y  own_speed own_speed_lately  own_gain off_line_gain
+    off_line_x off_line_y  off_line_speed off_line_speed_lately
+    along ground_along  outrun nearness  travel_x travel_y  image_speed ground_speed
+    texture cornerness  mismatch seen  moved_lately brightness  redness greenness
+    level_along level_outrun  fixed fixed_at_rim
+    step jitter  epipolar_error plane_error  clarity maturity""",
 )
-# Each cue's layer, by its name.
+# Each cue's number, by its name.
 PIXEL_CUE = _PixelCues(*range(len(_PixelCues._fields)))
 CELL_CUE = _CellCues(*range(len(_CellCues._fields)))
+PIXEL_CUES, CELL_CUES = len(PIXEL_CUE), len(CELL_CUE)
+INPUTS = CELL_CUES + 4 * PIXEL_CUES  # each cell's own cues, then each pixel cue's mean over each quarter of the cell
 
 
 class Cues(NamedTuple):
-    pixels: Floats
-    cells: Floats
+    pixels: np.ndarray  # bytes: rows x columns of tiles x PIXEL_CUES x the tile's rows x columns
+    inputs: Floats  # planes of cells, with two of the network's inputs in each
+
+    @classmethod
+    def for_frame(cls, height: int, width: int) -> Cues:
+        pixels = np.zeros((tiles(height), tiles(width), PIXEL_CUES, SIDE, SIDE), np.int8)
+        return cls(pixels, new_planes(INPUTS // 2, *cell_grid(height, width)))
+
+    def of_pixels(self) -> np.ndarray:
+        """Height x width x PIXEL_CUES, times BYTE_ONE, up to whole tiles."""
+        return self.pixels.transpose(0, 3, 1, 4, 2).reshape(len(self.pixels) * SIDE, -1, PIXEL_CUES)
+
+    def of_cells(self) -> np.ndarray:
+        """Rows x columns x CELL_CUES."""
+        pairs = picture(self.inputs[: CELL_CUES // 2], 2 * len(self.pixels), 2 * self.pixels.shape[1])
+        return np.ascontiguousarray(pairs.transpose(1, 2, 0)).view(np.int16) / ONE
 
     def by_name(self, height: int, width: int) -> dict[str, Floats]:
-        planes = *picture(self.pixels, height, width), *picture(self.cells, *cell_grid(height, width))
-        return dict(zip(PIXEL_CUE._fields + CELL_CUE._fields, planes, strict=False))
+        stacks = self.of_pixels()[:height, :width] / BYTE_ONE, self.of_cells()
+        planes = (plane for stack in stacks for plane in np.moveaxis(stack, 2, 0))
+        return dict(zip(PIXEL_CUE._fields + CELL_CUE._fields, planes, strict=True))
+
+
+@inline
+def put_cell_cues(inputs: Floats, cue: int, c: int, r: int, first: Patch, second: Patch) -> None:
+    """An even cue and the next, for 8x8 cells."""
+    store(inputs, cue // 2, c, r, paired(first, second))
+
+
+@inline
+def put_pixel_cue(cues: Cues, cue: int, c: int, r: int, patch: Patch) -> None:
+    """For the tile in column `c` and row `r`."""
+    write_bytes(cues.pixels, (r * cues.pixels.shape[1] + c) * PIXEL_CUES + cue, patch)
+    layer = CELL_CUES // 2 + 2 * cue
+    write_pooled(at(cues.inputs, layer, 2 * c, 2 * r), at(cues.inputs, layer + 1, 2 * c, 2 * r), patch)
 
 
 @inline

@@ -4,17 +4,13 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from .cues import CELL_CUE, PIXEL_CUE
-
-# Each cell's own cues, then each pixel cue's mean over each quarter of the cell.
-INPUTS = len(CELL_CUE) + 4 * len(PIXEL_CUE)
+from .cues import PIXEL_CUES
 
 # The channels of the layer "verdict". The first weigh the pixel cues, which with the bias gives a pixel's logit.
-BIAS = len(PIXEL_CUE)
-BOX = (
-    BIAS + 1
-)  # four: asinh of the distances, in cells, from the cell's middle to its object's left, top, right, bottom
+BIAS = PIXEL_CUES
+BOX = BIAS + 1  # four: asinh of the distances, in cells, from the cell's middle to its object's sides
 MOVING = BOX + 4  # the logit that the cell is on a mover that is not pausing
+OUTPUTS = MOVING + 1
 GATE_LEVEL = 2  # The first channel of "gate" is the logit that a block of 4x4 cells holds any mover.
 
 
@@ -50,6 +46,6 @@ DECODER = (  # needed only where the gate is open
     Layer("up0", "decode1", 16, rectified=False),
     Layer("merge0", "stem", 16, 1, "up0"),
     Layer("decode0", "merge0", 16, 3, "merge0"),
-    Layer("verdict", "decode0", 16, rectified=False),
+    Layer("verdict", "decode0", OUTPUTS, rectified=False),
 )
 LAYERS = ENCODER + DECODER

@@ -2,33 +2,47 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
 from ...arrays import Floats
 from ..background.carry import tile_source
-from ..background.model import Difference
 from ..compiled import Workers, inline, kernel
 from ..compiled.patch import MARGIN, SIDE, Patch, filled, mean
-from ..compiled.planes import between, blend, clamp, load, look_ahead, sample, store, tiles
-from ..flow.cells import CELL, SHIFT_X, SHIFT_Y, Flow
+from ..compiled.planes import between, blend, clamp, load, look_ahead, sample, tiles
+from ..flow.cells import SHIFT_X, SHIFT_Y, Flow
 from ..frame.frame import Frame
 from .cell_cues import OWN_GAIN
-from .cues import CELL_CUE, PIXEL_CUE, Cues, squashed
+from .cues import PIXEL_CUE, Cues, put_pixel_cue, squashed
+from .measurements import Measurements
+
+
+class _Sources(NamedTuple):
+    colour: Floats
+    local_colour: Floats
+    changed: Floats
+    expected: Floats
+    previous: Floats
+    belief: Floats
+    gains: Floats
+    noise: float
+    contrast: float
+
+
+def local_colour(frame: Frame) -> Floats:
+    """The mean colour round each corner of the tiles: rows x columns x 3."""
+    return cv2.blur(_tile_means(frame.colour, *map(tiles, frame.shape)), (2, 2))
 
 
 def measure_pixel_cues(
-    frame: Frame, previous: Frame, flow: Flow, gains: Floats, difference: Difference, belief: Floats, noise: float,
-    contrast: float, cues: Cues, workers: Workers,
-) -> None:  # fmt: skip
-    """`belief` is the previous frame's. All pixel cues but `likeness`, and each cell's colour."""
-    height, width = frame.shape
-    round_corners = cv2.blur(_tile_means(frame.colour, tiles(height), tiles(width)), (2, 2))
-    workers.over_rows(_appearance, tiles(height), frame.colour, round_corners, difference, noise, contrast, cues)
-    _cell_colours(round_corners, frame.brightness, contrast, cues.cells)
-    workers.over_rows(
-        _motion, tiles(height), width, frame.colour, previous.colour, flow, gains, belief, noise, cues.pixels
-    )
+    measured: Measurements, local: Floats, gains: Floats, belief: Floats, cues: Cues, workers: Workers
+) -> None:
+    """All but `likeness`. `local` is the `local_colour`, and `belief` the previous frame's."""
+    frame, scales = measured.frame, (measured.motion.noise, measured.frame.contrast)
+    sources = _Sources(frame.colour, local, *measured.difference, measured.previous.colour, belief, gains, *scales)
+    workers.over_rows(_pixel_cues, len(cues.pixels), sources, measured.flow, cues)
 
 
 @kernel
@@ -43,44 +57,61 @@ def _tile_means(colour: Floats, rows: int, columns: int) -> Floats:
 
 
 @kernel
-def _cell_colours(round_corners: Floats, brightness: float, contrast: float, cells: Floats) -> None:
-    for channel in range(3):
-        usual, half = (brightness, contrast) if channel == 0 else (0.0, contrast / 3)
-        for row in range(2 * len(round_corners) - 2):
-            for column in range(2 * round_corners.shape[1] - 2):
-                value = round_corners[(row + 1) // 2, (column + 1) // 2, channel] - usual
-                cells[CELL_CUE.brightness + channel, MARGIN + row, MARGIN + column] = squashed(value, half)
-
-
-@kernel
-def _appearance(
-    first: int, end: int, colour: Floats, round_corners: Floats, difference: Difference, noise: float, contrast: float,
-    cues: Cues,
-) -> None:  # fmt: skip
-    (changed, expected), pixels, m = difference, cues.pixels, round_corners
+def _pixel_cues(first: int, end: int, sources: _Sources, flow: Flow, cues: Cues) -> None:
     for r in range(first, end):
-        for c in range(m.shape[1] - 1):
-            x, y = c * SIDE, r * SIDE
-            look_ahead(colour, x, y)
-            look_ahead(expected, x, y)
-            for k in range(len(colour)):
-                detail = load(colour, k, x, y) - between(m[r, c, k], m[r, c + 1, k], m[r + 1, c, k], m[r + 1, c + 1, k])
-                half = noise + contrast / (6 if k else 2)
-                store(pixels, PIXEL_CUE.brightness_detail + k, x, y, squashed(detail, half))
-            store(pixels, PIXEL_CUE.changed, x, y, load(changed, 0, x, y))
-            now, before = load(colour, 0, x, y) + noise, abs(load(expected, 0, x, y)) + noise
-            store(pixels, PIXEL_CUE.lighter, x, y, squashed(now - before, contrast / 2 + noise))
-            # A shadow scales all three channels alike.
-            ratio, off = now / before, filled(0)
-            for k in range(1, len(colour)):
-                off += abs(load(colour, k, x, y) - ratio * load(expected, k, x, y))
-            store(pixels, PIXEL_CUE.recoloured, x, y, squashed(off, 4 * noise))
+        for c in range(cues.pixels.shape[1]):
+            look_ahead(sources.colour, c * SIDE, r * SIDE)
+            look_ahead(sources.expected, c * SIDE, r * SIDE)
+            look_ahead(sources.changed, c * SIDE, r * SIDE)
+            _appearance(sources, c, r, cues)
+        for c in range(cues.pixels.shape[1]):
+            look_ahead(sources.previous[:1], c * SIDE, r * SIDE)
+            look_ahead(sources.belief, c * SIDE, r * SIDE)
+            _motion(sources, flow, c, r, cues)
 
 
 @inline
-def _clearest_cell(gains: Floats, x: int, y: int) -> tuple[int, int]:
+def _appearance(sources: _Sources, c: int, r: int, cues: Cues) -> None:
+    colour, local, changed, expected, _, _, _, noise, contrast = sources
+    x, y = c * SIDE, r * SIDE
+    for k in range(len(colour)):
+        detail = load(colour, k, x, y) - between(local[r, c, k], local[r, c + 1, k], local[r + 1, c, k], local[r + 1, c + 1, k])
+        put_pixel_cue(cues, PIXEL_CUE.brightness_detail + k, c, r, squashed(detail, noise + contrast / (6 if k else 2)))
+    put_pixel_cue(cues, PIXEL_CUE.changed, c, r, load(changed, 0, x, y))
+    now, before = load(colour, 0, x, y) + noise, abs(load(expected, 0, x, y)) + noise
+    put_pixel_cue(cues, PIXEL_CUE.lighter, c, r, squashed(now - before, contrast / 2 + noise))
+    # A shadow scales all three channels alike.
+    ratio, off = now / before, filled(0)
+    for k in range(1, len(colour)):
+        off += abs(load(colour, k, x, y) - ratio * load(expected, k, x, y))
+    put_pixel_cue(cues, PIXEL_CUE.recoloured, c, r, squashed(off, 4 * noise))
+
+
+@inline
+def _motion(sources: _Sources, flow: Flow, c: int, r: int, cues: Cues) -> None:
+    colour, _, _, _, previous, belief, gains, noise, _ = sources
+    x, y = c * SIDE, r * SIDE
+    (rest_x, rest_y), (row, column) = tile_source(flow.ground, x, y), _clearest_cell(gains, c, r)
+    resting, vote = _squared_error(colour, previous, 0, x, y, rest_x, rest_y), filled(0)
+    remembered = sample(belief, 0, rest_x, rest_y)
+    put_pixel_cue(cues, PIXEL_CUE.flicker, c, r, squashed(resting, (5 * noise) ** 2))
+    if gains[OWN_GAIN, row, column] > 1:  # The tile moves, but which of its pixels do?
+        moved_x, moved_y = x + flow.origins[SHIFT_X, row, column], y + flow.origins[SHIFT_Y, row, column]
+        moving = filled(0)
+        for channel in range(len(colour)):
+            moving += _squared_error(colour, previous, channel, x, y, moved_x, moved_y)
+        for channel in range(1, len(colour)):
+            resting += _squared_error(colour, previous, channel, x, y, rest_x, rest_y)
+        vote = (resting - moving) / (resting + moving + (2 * noise) ** 2)
+        remembered = blend(remembered, sample(belief, 0, moved_x, moved_y), clamp(1 + 3 * vote, 0, 1))
+    put_pixel_cue(cues, PIXEL_CUE.moved, c, r, vote)
+    put_pixel_cue(cues, PIXEL_CUE.belief, c, r, remembered)
+
+
+@inline
+def _clearest_cell(gains: Floats, c: int, r: int) -> tuple[int, int]:
     """Of a tile's four cells, the one that most clearly leaves the ground."""
-    best_r, best_c = top, left = MARGIN + y // CELL, MARGIN + x // CELL
+    best_r, best_c = top, left = MARGIN + 2 * r, MARGIN + 2 * c
     for cell in range(1, 4):
         if gains[OWN_GAIN, top + cell // 2, left + cell % 2] > gains[OWN_GAIN, best_r, best_c]:
             best_r, best_c = top + cell // 2, left + cell % 2
@@ -93,29 +124,3 @@ def _squared_error(
 ) -> Patch:
     error = sample(previous, channel, from_x, from_y) - load(colour, channel, x, y)
     return error * error
-
-
-@kernel
-def _motion(
-    first: int, end: int, width: int, colour: Floats, previous: Floats, flow: Flow, gains: Floats, belief: Floats,
-    noise: float, pixels: Floats,
-) -> None:  # fmt: skip
-    origins, ground = flow.origins, flow.ground
-    for y in range(first * SIDE, end * SIDE, SIDE):
-        for x in range(0, width, SIDE):
-            look_ahead(previous, x, y)
-            look_ahead(belief, x, y)
-            (rest_x, rest_y), (r, c) = tile_source(ground, x, y), _clearest_cell(gains, x, y)
-            resting, vote = _squared_error(colour, previous, 0, x, y, rest_x, rest_y), filled(0)
-            remembered = sample(belief, 0, rest_x, rest_y)
-            store(pixels, PIXEL_CUE.flicker, x, y, squashed(resting, (5 * noise) ** 2))
-            if gains[OWN_GAIN, r, c] > 1:  # The tile moves, but which of its pixels do?
-                moved_x, moved_y = x + origins[SHIFT_X, r, c], y + origins[SHIFT_Y, r, c]
-                moving = _squared_error(colour, previous, 0, x, y, moved_x, moved_y)
-                for channel in range(1, len(colour)):
-                    resting += _squared_error(colour, previous, channel, x, y, rest_x, rest_y)
-                    moving += _squared_error(colour, previous, channel, x, y, moved_x, moved_y)
-                vote = (resting - moving) / (resting + moving + (2 * noise) ** 2)
-                remembered = blend(remembered, sample(belief, 0, moved_x, moved_y), clamp(1 + 3 * vote, 0, 1))
-            store(pixels, PIXEL_CUE.moved, x, y, vote)
-            store(pixels, PIXEL_CUE.belief, x, y, remembered)

@@ -4,84 +4,62 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from ...arrays import Floats, Mask
-from ..background.model import Difference, SceneMotion
-from ..camera.egomotion import Egomotion
 from ..compiled import Workers, inline, kernel
+from ..compiled.fixed_point import BYTE_ONE, ONE, read_bytes
 from ..compiled.patch import MARGIN, SIDE, Patch, columns, filled, larger, rows
-from ..compiled.planes import extend_edges, load, mask_above, new_planes, ramp, store, tiles
-from ..flow.cells import CELL, Flow, cell_grid
-from ..frame.frame import Frame
+from ..compiled.planes import extend_edges, new_planes, picture, ramp, store
+from ..flow.cells import CELL, cell_grid
 from .cell_cues import CellCues
-from .cues import CELL_CUE, PIXEL_CUE, Cues
-from .layers import BIAS, GATE_LEVEL, INPUTS, MOVING
+from .cues import PIXEL_CUES, Cues
+from .layers import BIAS, GATE_LEVEL, MOVING, OUTPUTS
+from .measurements import Measurements
 from .network import Network, Weights
 from .palette import Palette
-from .pixel_cues import measure_pixel_cues
+from .pixel_cues import local_colour, measure_pixel_cues
 
-SURE_LOGIT = 5.0  # Belief runs linearly in the logit, from 0 at minus this to 1 at plus this.
+SURE_LOGIT = 5.0  # Belief runs linearly in the logit, from none at minus this to all at plus this.
 
-_CELL_CUES, _PIXEL_CUES = len(CELL_CUE), len(PIXEL_CUE)
+
+def level_of(logit: float) -> float:
+    """In `Verdict.belief`."""
+    return 127.5 * (1 + logit / SURE_LOGIT)
 
 
 class Verdict(NamedTuple):
-    """What the judge makes of a frame. The next frame reuses all but `movers`."""
+    """What the judge makes of a frame. The next frame reuses all but the first two."""
 
     movers: Mask  # where a mover is more likely than not
-    belief: Floats  # a plane; see SURE_LOGIT
-    cells: Floats  # the layer "verdict", which holds only where there is any belief
+    belief: Mask  # from 0 to 255
+    cells: np.ndarray  # the layer "verdict", times ONE, which holds only where there is any belief
     gains: Floats
     cues: Cues
 
 
 class Judge:
     def __init__(self, height: int, width: int, weights: Weights, workers: Workers) -> None:
-        self._workers, self._grid = workers, cell_grid(height, width)
-        self._inputs = new_planes(INPUTS, *self._grid)
-        self._cues = Cues(new_planes(_PIXEL_CUES, height, width), self._inputs[:_CELL_CUES])
+        self._workers, grid = workers, cell_grid(height, width)
+        self._cues = Cues.for_frame(height, width)
         self._cell_cues, self._palette = CellCues(height, width, workers), Palette(height, width)
-        self._network = Network(weights, self._inputs, self._grid, workers)
-        self._belief, self._moving = new_planes(1, height, width), new_planes(1, *self._grid)
+        self._network = Network(weights, self._cues.inputs, grid, workers)
+        self._cells = self._network.activations("verdict")
+        self._belief, self._moving = new_planes(1, height, width), new_planes(1, *grid)  # from 0 to 1
 
-    def judge(
-        self,
-        frame: Frame,
-        previous: Frame,
-        egomotion: Egomotion,
-        flow: Flow,
-        fixed: Floats,
-        motion: SceneMotion,
-        difference: Difference,
-    ) -> Verdict:
-        (height, width), cues, gains, contrast = frame.shape, self._cues, self._cell_cues.gains, frame.contrast
-        workers, belief = self._workers, self._belief
-        with workers.meanwhile(self._palette.vote, frame.pixels, previous.pixels, belief, cues.pixels):
-            self._cell_cues.measure(
-                frame, previous, flow, egomotion, self._moving, fixed, motion.step_s, contrast, cues.cells
-            )
-        measure_pixel_cues(frame, previous, flow, gains, difference, belief, motion.noise, contrast, cues, workers)
-        workers.over_rows(_pool, *self._grid, cues.pixels, self._inputs)
+    def judge(self, measured: Measurements) -> Verdict:
+        frame, cues, gains, belief = measured.frame, self._cues, self._cell_cues.gains, self._belief
+        with self._workers.meanwhile(self._palette.vote, frame.pixels, belief, cues):
+            local = local_colour(frame)
+            self._cell_cues.measure(measured, local, self._moving, cues.inputs)
+        measure_pixel_cues(measured, local, gains, belief, cues, self._workers)
 
-        opened, cells = self._network.run(), self._network.activations("verdict")
-        workers.over_rows(_believe, tiles(height), opened, cells, cues.pixels, belief, self._moving)
-        extend_edges(belief, height, width, SIDE)
-        return Verdict(mask_above(belief, 0.5, height, width), belief, cells, gains, cues)
-
-
-@kernel
-def _pool(first: int, end: int, cells_across: int, pixels: Floats, inputs: Floats) -> None:
-    sums = np.empty(CELL * cells_across, np.float32)
-    for cue in range(_PIXEL_CUES):
-        for half_row in range(2 * first, 2 * end):
-            upper, lower = pixels[cue, MARGIN + 2 * half_row, MARGIN:], pixels[cue, MARGIN + 2 * half_row + 1, MARGIN:]
-            for x in range(len(sums)):
-                sums[x] = (upper[x] + lower[x]) * np.float32(0.25)
-            layer, r = _CELL_CUES + 4 * cue + 2 * (half_row % 2), MARGIN + half_row // 2
-            left, right = inputs[layer, r, MARGIN:], inputs[layer + 1, r, MARGIN:]
-            for c in range(cells_across):
-                left[c], right[c] = sums[4 * c] + sums[4 * c + 1], sums[4 * c + 2] + sums[4 * c + 3]
+        opened = self._network.run()
+        self._workers.over_rows(_believe, len(cues.pixels), opened, self._cells, cues.pixels, belief, self._moving)
+        extend_edges(belief, *frame.shape, SIDE)
+        levels = cv2.convertScaleAbs(picture(belief, *frame.shape)[0], alpha=255)
+        return Verdict(cv2.threshold(levels, level_of(0), 255, cv2.THRESH_BINARY)[1], levels, self._cells, gains, cues)
 
 
 @inline
@@ -91,34 +69,47 @@ def _tent(positions: Patch, cell: int) -> Patch:
 
 
 @inline
-def _along_row(cells: Floats, r: int, c: int, channel: int) -> Patch:
-    r, before, after = min(max(r, 0), len(cells) - 1), max(c - 1, 0), min(c + 2, cells.shape[1] - 1)
-    left = _tent(columns(), -1) * cells[r, before, channel] + _tent(columns(), 0) * cells[r, c, channel]
-    return left + _tent(columns(), 1) * cells[r, c + 1, channel] + _tent(columns(), 2) * cells[r, after, channel]
+def _along_row(strip: Floats, row: int, c: int, channel: int) -> Patch:
+    at = np.uint64(c * OUTPUTS + channel)
+    left = _tent(columns(), -1) * strip[row, at] + _tent(columns(), 0) * strip[row, at + np.uint64(OUTPUTS)]
+    right = _tent(columns(), 1) * strip[row, at + np.uint64(2 * OUTPUTS)]
+    return left + right + _tent(columns(), 2) * strip[row, at + np.uint64(3 * OUTPUTS)]
 
 
 @inline
-def _enlarged(cells: Floats, r: int, c: int, channel: int) -> Patch:
-    upper = _tent(rows(), -1) * _along_row(cells, r - 1, c, channel) + _tent(rows(), 0) * _along_row(
-        cells, r, c, channel
-    )
-    lower = _tent(rows(), 1) * _along_row(cells, r + 1, c, channel) + _tent(rows(), 2) * _along_row(
-        cells, r + 2, c, channel
-    )
-    return upper + lower
+def _enlarged(strip: Floats, c: int, channel: int) -> Patch:
+    upper = _tent(rows(), -1) * _along_row(strip, 0, c, channel) + _tent(rows(), 0) * _along_row(strip, 1, c, channel)
+    return upper + _tent(rows(), 1) * _along_row(strip, 2, c, channel) + _tent(rows(), 2) * _along_row(strip, 3, c, channel)
+
+
+@inline
+def _copy_strip(cells: np.ndarray, r: int, opened: Mask, strip: Floats) -> None:
+    """The four rows of cells that have a say in a row of tiles, with the frame's edges repeated."""
+    height, width, _ = cells.shape
+    for row in range(4):
+        line = np.uint64(min(max(r + row - 1, 0), height - 1))
+        for column in range(width + 2):
+            source = min(max(column - 1, 0), width - 1)
+            if opened[max(source - 1, 0) >> GATE_LEVEL] or opened[min(source + 1, width - 1) >> GATE_LEVEL]:
+                for channel in range(OUTPUTS):
+                    strip[row, np.uint64(column * OUTPUTS + channel)] = cells[line, np.uint64(source), channel]
 
 
 @kernel
-def _believe(first: int, end: int, opened: Mask, cells: Floats, cues: Floats, belief: Floats, moving: Floats) -> None:
+def _believe(first: int, end: int, opened: Mask, cells: np.ndarray, cues: np.ndarray, belief: Floats, moving: Floats) -> None:
+    width = cells.shape[1]
+    strip = np.empty((4, (width + 2) * OUTPUTS), np.float32)
     for r in range(2 * first, 2 * end, 2):
-        for c in range(0, cells.shape[1], 2):
-            is_open, x, y, logit = opened[r >> GATE_LEVEL, c >> GATE_LEVEL], c * CELL, r * CELL, filled(-SURE_LOGIT)
+        _copy_strip(cells, r, opened[r >> GATE_LEVEL], strip)
+        for c in range(0, width, 2):
+            is_open, believed = opened[r >> GATE_LEVEL, c >> GATE_LEVEL], filled(0)
             if is_open:
-                logit = _enlarged(cells, r, c, BIAS)
-                for cue in range(_PIXEL_CUES):
-                    logit += _enlarged(cells, r, c, cue) * load(cues, cue, x, y)
-            store(belief, 0, x, y, ramp(logit, -SURE_LOGIT, SURE_LOGIT))
-            for row in r, r + 1:
-                for column in c, c + 1:
-                    chance = min(max(cells[row, column, MOVING] / 4 + 0.5, 0.0), 1.0) if is_open else 0.0
-                    moving[0, MARGIN + row, MARGIN + column] = chance
+                tile, weighed = (r * width // 4 + c // 2) * PIXEL_CUES, filled(0)
+                for cue in range(PIXEL_CUES):
+                    weighed += _enlarged(strip, c, cue) * read_bytes(cues, tile + cue)
+                believed = ramp(_enlarged(strip, c, BIAS) + weighed * (1 / BYTE_ONE), -SURE_LOGIT * ONE, SURE_LOGIT * ONE)
+            store(belief, 0, c * CELL, r * CELL, believed)
+            for row in range(2):
+                for column in range(c, c + 2):
+                    chance = strip[row + 1, (column + 1) * OUTPUTS + MOVING] / (4 * ONE) + 0.5 if is_open else 0.0
+                    moving[0, MARGIN + r + row, MARGIN + column] = min(max(chance, 0.0), 1.0)

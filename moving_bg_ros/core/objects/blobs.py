@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from ...arrays import Floats
+from ...arrays import Floats, Mask
 from ..compiled import kernel
 from ..compiled.patch import MARGIN
 from ..flow.cells import CELL, SHIFT_X, SHIFT_Y, Flow
@@ -56,7 +56,7 @@ def _gather(runs: Runs, min_area: float, blobs: Blobs) -> int:
 
 
 @kernel
-def measure_blobs(blobs: Blobs, runs: Runs, belief: Floats, flow: Flow, gains: Floats, doubtful_logit: float) -> None:
+def measure_blobs(blobs: Blobs, runs: Runs, belief: Mask, flow: Flow, gains: Floats, doubtful_logit: float) -> None:
     """A blob whose core has `doubtful_logit` has no support, and one with a unit more has all.
 
     Each pixel weighs as much as its own logit, so a doubtful fringe does not count against a sure body.
@@ -65,10 +65,10 @@ def measure_blobs(blobs: Blobs, runs: Runs, belief: Floats, flow: Flow, gains: F
     for blob in blobs:
         believed = squared = weight = own_x = own_y = 0.0
         for run in runs[blob.first_run : blob.end_run]:
-            y, r = np.uint64(MARGIN + run.y), np.uint64(MARGIN + run.y // CELL)
+            y, r = np.uint64(run.y), np.uint64(MARGIN + run.y // CELL)
             for column in range(run.left, run.right):
-                x, c = np.uint64(MARGIN + column), np.uint64(MARGIN + column // CELL)
-                logit = max((2 * belief[0, y, x] - 1) * SURE_LOGIT, 0)
+                x, c = np.uint64(column), np.uint64(MARGIN + column // CELL)
+                logit = max((belief[y, x] * (2 / 255) - 1) * SURE_LOGIT, 0)
                 believed, squared = believed + logit, squared + logit * logit
                 matched = max(gains[OWN_GAIN, r, c], 0)  # Cells on the outline mix two motions, and match poorly.
                 weight += matched

@@ -13,7 +13,7 @@ from ...settings import Settings
 from ..background.model import Difference
 from ..compiled.planes import mask_above
 from ..flow.cells import Flow
-from ..judge.stage import SURE_LOGIT, Verdict
+from ..judge.stage import Verdict, level_of
 from .association import NOBODY
 from .blobs import find_blobs, measure_blobs
 from .grouping import group_pixels
@@ -47,9 +47,8 @@ class ObjectFinder:
         self.tracker, self.frames_to_confirm = Tracker(first_id, rules), math.ceil(rules.confirm) + 1
 
     def in_verdict(self, verdict: Verdict, flow: Flow, frame_from_previous: Matrix, step_s: float) -> Objects:
-        mask = self._where_allowed(
-            mask_above(verdict.belief, 0.5 + (OUTLINE_LOGIT + self._least_logit) / SURE_LOGIT / 2, *self._shape)
-        )
+        _, mask = cv2.threshold(verdict.belief, level_of(OUTLINE_LOGIT + self._least_logit), 255, cv2.THRESH_BINARY)
+        mask = self._where_allowed(mask)
         runs = group_pixels(mask, verdict.belief, verdict.cells)
         blobs = find_blobs(runs, self._min_area)
         measure_blobs(blobs, runs, verdict.belief, flow, verdict.gains, DOUBTFUL_LOGIT + 1.5 * self._least_logit)

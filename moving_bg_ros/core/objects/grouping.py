@@ -10,9 +10,9 @@ import math
 
 import numpy as np
 
-from ...arrays import Floats, Integers, Mask
+from ...arrays import Integers, Mask
 from ..compiled import inline, kernel
-from ..compiled.patch import MARGIN
+from ..compiled.fixed_point import ONE
 from ..flow.cells import CELL
 from ..judge.layers import BOX as EXPECTED_BOX
 from .boxes import BOX, Record, area, copy_box, overlap
@@ -22,14 +22,16 @@ SAME_IOU = 0.5  # between a cell's box and its piece's
 # A piece joins another if their seam is this long, relative to the smaller one's side,
 SEAM_TO_JOIN = 0.3
 INSIDE_TO_JOIN = 0.75  # or if this share of its box lies in the larger one's. A part of each adds up.
-SURE_SEAM = 0.125  # of belief above a half, from which a pixel counts in full: gaps between neighbours are doubtful
+SURE_SEAM = 32  # levels of belief above a half, from which a pixel counts in full: gaps between neighbours are doubtful
 
 # A cell, or a piece. Boxes are in cells.
 _PART = np.dtype([*BOX, ("pixels", float), ("centred", float), ("row", int), ("column", int), ("piece", int)])
 _NOBODY = -1
+# By the network's output: cells to a side of the box, plus a half, since the boxes of specks would hardly overlap.
+_REACHES = np.sinh(np.arange(7 * ONE, dtype=np.float32) / ONE) + 0.5
 
 
-def group_pixels(mask: Mask, belief: Floats, verdicts: Floats) -> Runs:
+def group_pixels(mask: Mask, belief: Mask, verdicts: np.ndarray) -> Runs:
     """The mask's runs, cut where objects meet, and sorted by object."""
     rows, columns, _ = verdicts.shape
     cells, numbers = np.empty(rows * columns, _PART), np.full((rows + 1, columns + 1), _NOBODY)
@@ -38,12 +40,12 @@ def group_pixels(mask: Mask, belief: Floats, verdicts: Floats) -> Runs:
     pieces = pieces[: _grow_pieces(cells, np.argsort(-cells["centred"], kind="stable"), numbers, pieces)]
     _join_pieces(cells, pieces, np.argsort(pieces["pixels"], kind="stable"), belief, numbers)
     runs = np.empty(len(cells) * CELL * CELL // 2, RUN)
-    runs = runs[: _cut_runs(mask, numbers, runs)]
-    return runs.take(np.argsort(runs["region"], kind="stable"))
+    runs = runs[: _cut_runs(mask, cells, numbers, runs)]
+    return runs.take(np.argsort(runs["region"].astype(np.uint16 if len(pieces) < 2**16 else int), kind="stable"))
 
 
 @kernel
-def _collect(mask: Mask, verdicts: Floats, cells: np.ndarray, numbers: Integers) -> int:
+def _collect(mask: Mask, verdicts: np.ndarray, cells: np.ndarray, numbers: Integers) -> int:
     """Lists the cells that have a set pixel, and notes each one's number."""
     count, sums = 0, np.empty(verdicts.shape[1] * CELL, np.uint8)
     for row in range(len(verdicts)):
@@ -66,9 +68,8 @@ def _collect(mask: Mask, verdicts: Floats, cells: np.ndarray, numbers: Integers)
 
 
 @inline
-def _reach(verdicts: Floats, row: int, column: int, side: int) -> float:
-    """To a side of the cell's box, plus half a cell, since the boxes of specks would hardly overlap."""
-    return max(math.sinh(min(verdicts[row, column, EXPECTED_BOX + side], 9)), 0.0) + 0.5
+def _reach(verdicts: np.ndarray, row: int, column: int, side: int) -> float:
+    return _REACHES[np.uint64(min(max(verdicts[row, column, EXPECTED_BOX + side], 0), len(_REACHES) - 1))]
 
 
 @inline
@@ -109,18 +110,18 @@ def _grow_pieces(cells: np.ndarray, order: Integers, numbers: Integers, pieces: 
 
 
 @inline
-def _contact(belief: Floats, cell: Record, down: int, right: int) -> float:
+def _contact(belief: Mask, cell: Record, down: int, right: int) -> float:
     """How many sure pixels meet across a cell's lower or right edge."""
     total = 0.0
     for step in range(CELL):
-        y = MARGIN + cell.row * CELL + (CELL - 1 if down else step)
-        x = MARGIN + cell.column * CELL + (CELL - 1 if right else step)
-        total += min(max((min(belief[0, y, x], belief[0, y + down, x + right]) - 0.5) / SURE_SEAM, 0.0), 1.0)
+        y, x = cell.row * CELL + (CELL - 1 if down else step), cell.column * CELL + (CELL - 1 if right else step)
+        if y + down < len(belief) and x + right < belief.shape[1]:
+            total += min(max((min(belief[y, x], belief[y + down, x + right]) - 127.5) / SURE_SEAM, 0.0), 1.0)
     return total
 
 
 @kernel
-def _join_pieces(cells: np.ndarray, pieces: np.ndarray, order: Integers, belief: Floats, numbers: Integers) -> None:
+def _join_pieces(cells: np.ndarray, pieces: np.ndarray, order: Integers, belief: Mask, numbers: Integers) -> None:
     """Each piece, in `order`, joins the one that it fits best. `numbers` then holds each cell's object."""
     count = len(pieces)
     seams, owners = np.zeros((count, count), np.float32), np.empty(count, np.int64)
@@ -151,15 +152,23 @@ def _join_pieces(cells: np.ndarray, pieces: np.ndarray, order: Integers, belief:
 
 
 @kernel
-def _cut_runs(mask: Mask, objects: Integers, runs: Runs) -> int:
-    count = 0
-    for y in range(len(mask)):
-        for column, number in enumerate(objects[y // CELL]):
-            for x in range(column * CELL, min((column + 1) * CELL, mask.shape[1]) if number != _NOBODY else 0):
-                if mask[y, x]:
-                    last = runs[max(count - 1, 0)]
-                    if not (count and last.y == y and last.right == x and last.region == number):
-                        runs[count].y, runs[count].left, runs[count].region = y, x, number
-                        count += 1
-                    runs[count - 1].right = x + 1
+def _cut_runs(mask: Mask, cells: np.ndarray, objects: Integers, runs: Runs) -> int:
+    count = first = 0
+    for end in range(1, len(cells) + 1):
+        row = cells[first].row
+        if end < len(cells) and cells[end].row == row:
+            continue
+        for y in range(row * CELL, min((row + 1) * CELL, len(mask))):
+            line, right, region = mask[y], -1, _NOBODY
+            for index in range(first, end):
+                column = cells[index].column
+                number = objects[row, column]
+                for x in range(column * CELL, min((column + 1) * CELL, len(line))):
+                    if line[np.uint64(x)]:
+                        if x != right or number != region:
+                            runs[count].y, runs[count].left, runs[count].region = y, x, number
+                            count += 1
+                        runs[np.uint64(count - 1)].right = right = x + 1
+                        region = number
+        first = end
     return count
