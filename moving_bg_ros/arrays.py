@@ -7,5 +7,6 @@ Image = NDArray[np.uint8]  # height x width (grey) or height x width x channels 
 Mask = NDArray[np.uint8]  # height x width; 0 or 255
 Floats = NDArray[np.float32]
 Flags = NDArray[np.bool_]
+Levels = NDArray[np.int16]  # planes in fixed point
 Integers = NDArray[np.signedinteger]
 Matrix = NDArray[np.float64]  # 3 x 3, named by its direction: `frame_from_previous`

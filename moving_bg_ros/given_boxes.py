@@ -20,7 +20,7 @@ class Belief(NamedTuple):
     """How surely each pixel of the working size moves."""
 
     levels: Mask  # 0 to 255
-    factor: int  # input pixels in one of these
+    factor: float  # input pixels in one of these
     allowed: Mask | None  # where the picture is not ignored
 
     def chance(self, left: float, top: float, width: float, height: float) -> float:

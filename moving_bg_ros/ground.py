@@ -41,7 +41,7 @@ class GroundView:
     calibration: Calibration  # at the frame's size
     world_from_camera: np.ndarray
     ground_z: float
-    factor: int = 1  # input pixels in a working pixel
+    factor: float = 1.0  # input pixels in a working pixel
     allowed: Mask | None = None  # at the working size: where the picture is not ignored
 
     @property

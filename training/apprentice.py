@@ -6,6 +6,7 @@ import cv2
 
 from moving_bg_ros import Detector
 from moving_bg_ros.arrays import Mask
+from moving_bg_ros.core.compiled.patch import LEVEL
 from moving_bg_ros.core.compiled.planes import picture
 from moving_bg_ros.core.judge.measurements import Measurements
 from moving_bg_ros.core.judge.network import Weights
@@ -22,9 +23,9 @@ class _MisledJudge(Judge):
         if self.phantom is None:
             return verdict
         grid = verdict.cells.shape[:2]
-        for planes, shape in (self._belief, self.phantom.shape), (self._moving, grid):
+        for planes, shape, full in (self._belief, self.phantom.shape, 255 * LEVEL), (self._moving, grid, 1):
             memory = picture(planes, *shape)[0]
-            memory[:] = memory.clip(cv2.blur(cv2.resize(self.phantom, shape[::-1]), (3, 3)) * (0.85 / 255))
+            memory[:] = memory.clip(cv2.blur(cv2.resize(self.phantom, shape[::-1]), (3, 3)) * (0.85 * full / 255))
         return verdict._replace(movers=verdict.movers | cv2.compare(self.phantom, 127, cv2.CMP_GT))
 
 

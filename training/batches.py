@@ -18,7 +18,6 @@ SPOTS = 3  # of each cell's 16 pixels are scored in one step
 FORGETS = 0.2  # of the crops lose their memory cues: the judge must also find what it has not found before
 
 
-
 class Batch(NamedTuple):
     """Arrays are crops x rows x columns, with any channels last. `cues` and `cover` are those for each of `spots`."""
 

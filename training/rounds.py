@@ -33,10 +33,10 @@ COOLING_SHARE = 0.6  # of the steps, over which the learning rate falls to nothi
 
 
 class Plan(NamedTuple):
-    rounds: int = 76
+    rounds: int = 100
     clips: int = 55  # a round
-    steps: int = 850  # a round
-    kept_rounds: int = 40  # whose examples are still trained on; each takes 0.4 GB
+    steps: int = 1000  # a round
+    kept_rounds: int = 36  # whose examples are still trained on; each takes 0.4 GB
 
     def steps_before(self, number: int) -> int:
         return sum(math.ceil(self.steps * min((each + 1) / FILLING_ROUNDS, 1)) for each in range(number))

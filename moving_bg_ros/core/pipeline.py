@@ -134,7 +134,9 @@ class JudgedPipeline(Pipeline):
         motion = _scene_motion(frame, camera, flow.ground, given.step_s, flow.noise)
         difference = self.model.subtract(frame, motion)
         watch.lap("subtract")
-        verdict = self._judge.judge(Measurements(frame, previous, egomotion, flow, self._fixtures.fixed, motion, difference))
+        verdict = self._judge.judge(
+            Measurements(frame, previous, egomotion, flow, self._fixtures.fixed, motion, difference)
+        )
         watch.lap("judge")
         return Sighting(
             camera, self.finder.in_verdict(verdict, flow, camera.frame_from_previous, given.step_s), verdict

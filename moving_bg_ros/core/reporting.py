@@ -12,10 +12,11 @@ from ..ground import GroundView
 from ..results import Detection, Result, State
 from .frame.feed import Feed
 from .frame.scaling import Scaling
+from .objects.boxes import BOX
 from .objects.tracks import Tracks
 from .pipeline import Sighting
 
-_COLUMNS = ("left", "top", "right", "bottom", "id", "score", "velocity_x", "velocity_y", "age_s")
+_COLUMNS = ("id", "score", "velocity_x", "velocity_y", "age_s")
 
 
 @dataclass(frozen=True)
@@ -52,9 +53,8 @@ class Report:
 def detections_of(tracks: Tracks, scaling: Scaling, timed: bool) -> tuple[Detection, ...]:
     """`timed` says whether stamps gave the time step."""
     speed_up = scaling.factor if timed else math.nan
+    boxes = scaling.boxes_in_input(np.array([tracks[side] for side, _ in BOX]).T).tolist()
     return tuple(
-        Detection(scaling.box_in_input(left, top, right, bottom), number, score, (x * speed_up, y * speed_up), age_s)
-        for left, top, right, bottom, number, score, x, y, age_s in zip(
-            *(tracks[name].tolist() for name in _COLUMNS), strict=True
-        )
+        Detection(tuple(box), number, score, (x * speed_up, y * speed_up), age_s)
+        for box, number, score, x, y, age_s in zip(boxes, *(tracks[name].tolist() for name in _COLUMNS), strict=True)
     )

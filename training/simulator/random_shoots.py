@@ -54,6 +54,9 @@ HARD = (
     Brief(event="large"),
     Brief("hand"),
     Brief(place="water"),
+    Brief("drone", "water", "bird", (12, 60)),
+    Brief("hand", "water"),
+    Brief("drone", "street", "vehicle", (8, 24)),
 )
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from ...arrays import Floats, Matrix
+from ...arrays import Floats, Levels, Matrix
 from ..camera.projection import project
 from ..compiled import inline
 from ..compiled.patch import MARGIN, Patch, Place, at, columns, read, rows
@@ -39,7 +39,7 @@ def within_frame(x: float, y: float, height: int, width: int) -> Patch:
 
 
 @inline
-def sharp_sample(planes: Floats, layer: int, x: float, y: float) -> Patch:
+def sharp_sample(planes: Levels, layer: int, x: float, y: float) -> Patch:
     """Catmull-Rom interpolation. Linear interpolation, frame after frame, would soon wash the model out."""
     left, top = math.floor(x), math.floor(y)
     place, across, down = at(planes, layer, left, top), _weights(x - left), _weights(y - top)

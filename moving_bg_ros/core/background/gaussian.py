@@ -7,14 +7,15 @@ so newly seen ground, and ground that a mover has just uncovered, leave no ghost
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import cv2
 
-from ...arrays import Floats, Image, Mask
+from ...arrays import Image, Levels, Mask
 from ...settings import Settings
 from ..compiled import Workers, inline, kernel
 from ..compiled.patch import REACH, SIDE, Patch, at, filled, larger, read, root, smaller
-from ..compiled.planes import blend, clamp, copy_mask, extend_edges, load, look_ahead, new_planes, sample, store, tiles
+from ..compiled.planes import blend, clamp, copy_mask, extend_edges, load, look_ahead, new_levels, sample, store, tiles
 from ..frame.frame import Frame, to_pixels
 from .carry import sharp_sample, tile_source, tile_stretch, within_frame
 from .model import BackgroundModel, Difference, SceneMotion
@@ -24,54 +25,54 @@ DIFFERENT_ABOVE = 3.0  # standard deviations, which noise seldom reaches
 MEMORY_S = 1.0  # the greatest age, and the time in which a hidden pixel's age falls to a third
 CONTRADICTED_KEPT = 0.85  # of its age, in each frame, by a pixel that differs without a mover on it
 
-_VARIANCE, _AGE, _MEAN = 0, 1, 2  # The mean has a layer for each channel.
-_SQUARED_ERROR = 1  # a layer after `changed`
-_TINY = 1e-6  # Keeps what decays from fading into slow denormal numbers.
+_DEVIATION, _AGE, _MEAN = 0, 1, 2  # the layers of the state; the mean has one for each channel
+_CHANGED, _ERROR, _MOVERS = range(3)
+
+
+class _Sample(NamedTuple):
+    """A frame, and what is known of each of its pixels."""
+
+    colour: Levels
+    notes: Levels  # _CHANGED, _ERROR, _MOVERS
+    height: int
+    width: int
+    threshold: float
 
 
 class Gaussian(BackgroundModel):
     def __init__(self, first_frame: Image, settings: Settings, workers: Workers) -> None:
-        self._workers = workers
+        self._workers, frame = workers, Frame.of(first_frame)
         # With a judge, the sensitivity applies to its verdict instead.
-        self._threshold = DIFFERENT_ABOVE * (1.0 if settings.motion_check else settings.tolerance)
-        self._frame = frame = Frame.of(first_frame)
-        self._state, self._spare = (new_planes(_MEAN + len(frame.colour), *frame.shape) for _ in range(2))
+        threshold = DIFFERENT_ABOVE * (1.0 if settings.motion_check else settings.tolerance)
+        self._sample = _Sample(frame.colour, new_levels(3, *frame.shape), *frame.shape, threshold)
+        self._state, self._spare = (new_levels(_MEAN + len(frame.colour), *frame.shape) for _ in range(2))
         self._state[_MEAN:] = frame.colour
-        self._changed, self._movers = new_planes(2, *frame.shape), new_planes(1, *frame.shape)
 
     def subtract(self, frame: Frame, motion: SceneMotion) -> Difference:
-        self._frame, self._motion = frame, motion
+        self._sample, self._motion = self._sample._replace(colour=frame.colour), motion
         self._state, self._spare = self._spare, self._state
-        seen = frame.colour, *frame.shape, self._threshold
-        self._workers.over_rows(
-            _subtract, tiles(frame.shape[0]), self._spare, motion, *seen, self._state, self._changed
-        )
-        return Difference(self._changed[:1], self._state[_MEAN:])
+        self._workers.over_rows(_subtract, tiles(frame.shape[0]), self._spare, motion, self._sample, self._state)
+        return Difference(self._sample.notes[:1], self._state[_MEAN:])
 
     def learn(self, movers: Mask) -> None:
-        (height, width), motion = self._frame.shape, self._motion
-        copy_mask(cv2.dilate(movers, None), 0.0, 1.0, self._movers)
-        seen = self._frame.colour, self._changed, self._movers, width
-        oldest = max(MEMORY_S / motion.step_s, 6.0)
-        self._workers.over_rows(_learn, tiles(height), *seen, oldest, motion.noise, self._state)
-        extend_edges(self._state, height, width, REACH)
+        copy_mask(cv2.dilate(movers, None), 0.0, 1.0, self._sample.notes[_MOVERS:])
+        oldest = max(MEMORY_S / self._motion.step_s, 6.0)
+        self._workers.over_rows(_learn, tiles(len(movers)), self._sample, oldest, self._motion.noise, self._state)
+        extend_edges(self._state, *movers.shape, REACH)
 
     def image(self) -> Image:
-        return to_pixels(self._state[_MEAN:], *self._frame.shape)
+        return to_pixels(self._state[_MEAN:], self._sample.height, self._sample.width)
 
 
 @kernel
-def _subtract(
-    first: int, end: int, old: Floats, motion: SceneMotion, colour: Floats, height: int, width: int, threshold: float,
-    new: Floats, changed: Floats,
-) -> None:  # fmt: skip
-    homography, ground, (gain, offset), _, noise = motion
+def _subtract(first: int, end: int, old: Levels, motion: SceneMotion, seen: _Sample, new: Levels) -> None:
+    (homography, ground, (gain, offset), _, noise), (colour, notes, height, width, threshold) = motion, seen
     for y in range(first * SIDE, end * SIDE, SIDE):
         for x in range(0, width, SIDE):
             look_ahead(old, x, y)
             look_ahead(colour, x, y)
             look_ahead(new, x, y)
-            look_ahead(changed, x, y)
+            look_ahead(notes, x, y)
             from_x, from_y = tile_source(ground, x, y)
             near_x, near_y = math.floor(from_x + 0.5), math.floor(from_y + 0.5)
             known, place = within_frame(from_x, from_y, height, width), at(old, _MEAN, near_x, near_y)
@@ -89,16 +90,16 @@ def _subtract(
                 error = _take_mean(new, colour, channel, x, y, expected, known)
                 squared += error * error
 
-            age, variance = sample(old, _AGE, from_x, from_y) * known, load(old, _VARIANCE, near_x, near_y) * known
-            deviations = root(squared / (variance + noise * noise))
+            age, deviation = sample(old, _AGE, from_x, from_y) * known, load(old, _DEVIATION, near_x, near_y) * known
+            error, limit = root(squared), threshold * root(deviation * deviation + noise * noise)
             store(new, _AGE, x, y, age)
-            store(new, _VARIANCE, x, y, variance)
-            store(changed, 0, x, y, (deviations - threshold) / (deviations + threshold) * (age + _TINY) / (age + 2))
-            store(changed, _SQUARED_ERROR, x, y, squared)
+            store(new, _DEVIATION, x, y, deviation)
+            store(notes, _CHANGED, x, y, (error - limit) * age / ((error + limit) * (age + 2)))
+            store(notes, _ERROR, x, y, error)
 
 
 @inline
-def _take_mean(state: Floats, colour: Floats, channel: int, x: int, y: int, expected: Patch, known: Patch) -> Patch:
+def _take_mean(state: Levels, colour: Levels, channel: int, x: int, y: int, expected: Patch, known: Patch) -> Patch:
     """Store the carried mean, or the frame where there is none. Returns its error."""
     now = load(colour, channel, x, y)
     error = (expected - now) * known
@@ -107,23 +108,22 @@ def _take_mean(state: Floats, colour: Floats, channel: int, x: int, y: int, expe
 
 
 @kernel
-def _learn(
-    first: int, end: int, colour: Floats, changed: Floats, movers: Floats, width: int, oldest: float, noise: float,
-    state: Floats,
-) -> None:  # fmt: skip
+def _learn(first: int, end: int, seen: _Sample, oldest: float, noise: float, state: Levels) -> None:
+    colour, notes, _, width, threshold = seen
     for y in range(first * SIDE, end * SIDE, SIDE):
         for x in range(0, width, SIDE):
-            look_ahead(state, x, y)
-            look_ahead(colour, x, y)
-            look_ahead(changed, x, y)
-            free, differs = 1 - load(movers, 0, x, y), load(changed, 0, x, y) > 0
+            error, deviation = load(notes, _ERROR, x, y), load(state, _DEVIATION, x, y)
+            squared, variance = error * error, deviation * deviation
+            free, differs = 1 - load(notes, _MOVERS, x, y), squared > threshold**2 * (variance + noise * noise)
             kept = blend(1.0, blend(1 - 1 / oldest, CONTRADICTED_KEPT, free), differs)
             age = load(state, _AGE, x, y) * kept
-            store(state, _AGE, x, y, smaller(age + free * (1 - differs), oldest) + _TINY)
+            store(state, _AGE, x, y, smaller(age + free * (1 - differs), oldest))
 
-            rate, variance = free / (age + 1), load(state, _VARIANCE, x, y)
-            squared = smaller(load(changed, _SQUARED_ERROR, x, y), DIFFERENT_ABOVE**2 * (variance + noise * noise))
-            store(state, _VARIANCE, x, y, blend(variance, squared, smaller(rate, 1 / 8)) + _TINY)
+            rate, squared = free / (age + 1), smaller(squared, DIFFERENT_ABOVE**2 * (variance + noise * noise))
+            store(state, _DEVIATION, x, y, root(blend(variance, squared, smaller(rate, 1 / 8))))
+            look_ahead(state, x, y)
+            look_ahead(colour, x, y)
+            look_ahead(notes, x, y)
             for channel in range(len(colour)):
                 mean = blend(load(state, _MEAN + channel, x, y), load(colour, channel, x, y), rate)
                 store(state, _MEAN + channel, x, y, mean)

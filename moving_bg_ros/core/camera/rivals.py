@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from ...arrays import Matrix
@@ -25,16 +26,18 @@ class _Following(NamedTuple):
     weight: float  # the mean one
     votes: float
     shift_px: float
-    spread: np.ndarray  # in x and y, as shares of the frame's sides
-
-    @classmethod
-    def of(cls, corners: np.ndarray, matches: np.ndarray, weights: np.ndarray, shape: tuple[int, int]) -> _Following:
-        shift_px = np.linalg.norm(matches - corners, axis=1).mean()
-        return cls(weights.mean(), weights.sum(), shift_px, corners.std(axis=0) / shape[::-1])
+    spread: tuple[float, float]  # in x and y, as shares of the frame's sides
 
     @property
     def reach(self) -> float:
-        return math.sqrt(self.spread.prod())
+        return math.sqrt(self.spread[0] * self.spread[1])
+
+
+def _following(pairs: np.ndarray, chosen: np.ndarray) -> _Following:
+    (_, _, shift_px, weight), (across, down, _, _) = (
+        each.ravel().tolist() for each in cv2.meanStdDev(pairs, mask=chosen.view(np.uint8)[:, None])
+    )
+    return _Following(weight, weight * np.count_nonzero(chosen), shift_px, (across, down))
 
 
 def contest(
@@ -52,9 +55,11 @@ def contest(
     if count < fewest or np.count_nonzero(rivals & far) < 0.9 * count or not homography.is_plausible(rival, *shape):
         return fitted, False
 
-    ours, theirs = (_Following.of(corners[each], matches[each], weights[each], shape) for each in (inliers, rivals))
+    pairs = np.column_stack([corners / shape[::-1], np.hypot(*(matches - corners).T), weights])[:, None]
+    ours, theirs = _following(pairs, inliers), _following(pairs, rivals)
     if theirs.reach * theirs.votes > ours.reach * ours.votes:
         fitted, ours, theirs = rival, theirs, ours
-    unlike = errors[rivals].mean() > UNLIKE * max(ours.shift_px, theirs.shift_px)
     known_mover = theirs.weight < 0.5 and theirs.reach < ours.reach
-    return fitted, bool(unlike and (inliers | rivals).mean() > BOTH_SHARE and theirs.spread.min() > STRIP and not known_mover)
+    if known_mover or min(theirs.spread) < STRIP or count + np.count_nonzero(inliers) < BOTH_SHARE * len(corners):
+        return fitted, False
+    return fitted, bool(errors[rivals].mean() > UNLIKE * max(ours.shift_px, theirs.shift_px))

@@ -12,7 +12,20 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-from .patch import AREA, PATCH, PLACE, SIDE, VECTOR, as_patch, extreme, joined, pick, row_pointers
+from .patch import (
+    AREA,
+    PATCH,
+    SIDE,
+    VECTOR,
+    as_patch,
+    everywhere,
+    extreme,
+    joined,
+    pick,
+    rounded,
+    row_pointers,
+    saturated,
+)
 
 ONE = 256  # in an activation, which so reaches from -128 to 128
 WEIGHT_BITS = 12  # after the point; a weight reaches from -8 to 8
@@ -20,8 +33,8 @@ BYTE_ONE = 127  # in a patch of bytes
 CELLS, CHANNELS = 4, 16  # that are summed at once
 
 _I8, _I16, _I32 = (ir.IntType(bits) for bits in (8, 16, 32))
+_PAIRWISE = ("+avx512bw", 32, "llvm.x86.avx512.pmaddw.d.512"), ("+avx2", 16, "llvm.x86.avx2.pmadd.wd")
 _WORDS, _BYTES = ir.VectorType(_I32, AREA), ir.VectorType(_I8, AREA)
-_ROUNDER = 1.5 * 2**23  # Added to a float, this leaves the nearest integer in its low bits.
 
 
 class _SumsType(types.Type):
@@ -37,19 +50,11 @@ class _SumsModel(models.PrimitiveModel):
         super().__init__(manager, numba_type, _WORDS)
 
 
-def _all(vector: Any, value: float) -> Any:
-    return ir.Constant(vector.type, [value] * vector.type.count)
-
-
-def _rounded(builder: Any, floats: Any, one: float) -> Any:
-    scaled = builder.fmul(floats, _all(floats, float(one)), flags=("contract",))
-    shifted = builder.fadd(scaled, _all(floats, _ROUNDER), flags=("contract",))
-    return builder.bitcast(shifted, ir.VectorType(_I32, floats.type.count))
-
-
 def _pointer(context: Any, builder: Any, array_type: Any, array: Any, index: Any, kind: Any) -> Any:
     """To a `kind` at the flat `index` of a contiguous array."""
-    return builder.bitcast(builder.gep(context.make_array(array_type)(context, builder, array).data, [index]), kind.as_pointer())
+    return builder.bitcast(
+        builder.gep(context.make_array(array_type)(context, builder, array).data, [index]), kind.as_pointer()
+    )
 
 
 @intrinsic
@@ -57,8 +62,13 @@ def paired(typing: Any, first: Any, second: Any) -> Any:
     """Two patches as activations, side by side in the bits of one. It is only good for storing."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        low, high = (_rounded(builder, as_patch(context, builder, *each), ONE) for each in zip(arguments, signature.args, strict=True))
-        return builder.bitcast(builder.or_(builder.and_(low, _all(low, 0xFFFF)), builder.shl(high, _all(high, 16))), VECTOR)
+        low, high = (
+            rounded(builder, as_patch(context, builder, *each), ONE)
+            for each in zip(arguments, signature.args, strict=True)
+        )
+        return builder.bitcast(
+            builder.or_(builder.and_(low, everywhere(low, 0xFFFF)), builder.shl(high, everywhere(high, 16))), VECTOR
+        )
 
     return PATCH(first, second), emit
 
@@ -70,16 +80,18 @@ def write_pooled(typing: Any, upper: Any, lower: Any, patch: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         values, zero = arguments[2], cgutils.intp_t(0)
         rows = [range(row * SIDE, (row + 1) * SIDE) for row in range(SIDE)]
-        values = builder.fadd(*(pick(builder, values, values, [i for row in rows[odd::2] for i in row]) for odd in (0, 1)))
+        values = builder.fadd(
+            *(pick(builder, values, values, [i for row in rows[odd::2] for i in row]) for odd in (0, 1))
+        )
         values = builder.fadd(*(pick(builder, values, values, range(odd, AREA // 2, 2)) for odd in (0, 1)))
-        means = builder.trunc(_rounded(builder, values, ONE / 4), ir.VectorType(_I16, AREA // 4))
+        means = builder.trunc(rounded(builder, values, ONE / 4), ir.VectorType(_I16, AREA // 4))
         for row in range(4):
             part = pick(builder, means, means, range(4 * row, 4 * row + 4))
-            target = row_pointers(context, builder, arguments[row % 2], zero, zero)[row // 2]
+            target = row_pointers(context, builder, upper, arguments[row % 2], zero, zero)[row // 2]
             builder.store(part, builder.bitcast(target, part.type.as_pointer()), align=4)
         return context.get_dummy_value()
 
-    return types.none(PLACE, PLACE, PATCH), emit
+    return types.none(upper, lower, PATCH), emit
 
 
 @intrinsic
@@ -87,8 +99,10 @@ def write_bytes(typing: Any, array: Any, number: Any, patch: Any) -> Any:
     """Store values from -1 to 1 as the `number`th patch of an array of bytes."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        target = _pointer(context, builder, array, arguments[0], builder.mul(arguments[1], cgutils.intp_t(AREA)), _BYTES)
-        builder.store(builder.trunc(_rounded(builder, arguments[2], BYTE_ONE), _BYTES), target, align=1)
+        target = _pointer(
+            context, builder, array, arguments[0], builder.mul(arguments[1], cgutils.intp_t(AREA)), _BYTES
+        )
+        builder.store(builder.trunc(rounded(builder, arguments[2], BYTE_ONE), _BYTES), target, align=1)
         return context.get_dummy_value()
 
     return types.none(array, types.intp, PATCH), emit
@@ -99,7 +113,9 @@ def read_bytes(typing: Any, array: Any, number: Any) -> Any:
     """What `write_bytes` stored, times BYTE_ONE."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        source = _pointer(context, builder, array, arguments[0], builder.mul(arguments[1], cgutils.intp_t(AREA)), _BYTES)
+        source = _pointer(
+            context, builder, array, arguments[0], builder.mul(arguments[1], cgutils.intp_t(AREA)), _BYTES
+        )
         return builder.sitofp(builder.load(source, align=1), VECTOR)
 
     return PATCH(array, types.intp), emit
@@ -111,24 +127,30 @@ def start_sums(typing: Any, biases: Any, bias: Any, values: Any, start: Any, odd
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         def run(array_type: Any, array: Any, index: Any) -> Any:
-            return builder.load(_pointer(context, builder, array_type, array, index, ir.VectorType(_I16, CHANNELS)), align=2)
+            return builder.load(
+                _pointer(context, builder, array_type, array, index, ir.VectorType(_I16, CHANNELS)), align=2
+            )
 
         offsets = cgutils.intp_t(0), arguments[4], arguments[5], builder.add(arguments[4], arguments[5])
         added = joined(builder, [run(values, arguments[2], builder.add(arguments[3], each)) for each in offsets])
         biased = joined(builder, [run(biases, *arguments[:2])] * CELLS)
         sums = builder.add(builder.sext(added, _WORDS), builder.sext(biased, _WORDS))
-        return builder.shl(sums, _all(sums, WEIGHT_BITS))
+        return builder.shl(sums, everywhere(sums, WEIGHT_BITS))
 
     return _SUMS(biases, types.intp, values, types.intp, types.intp, types.intp), emit
 
 
 def _products_in_pairs(context: Any, builder: Any, a: Any, b: Any) -> Any:
-    """a[0] b[0] + a[1] b[1], a[2] b[2] + a[3] b[3], and so on, of 16 lanes."""
-    if "+avx2" in context.codegen().magic_tuple()[2]:  # Older LLVMs do not find this instruction by themselves.
-        kind = ir.FunctionType(ir.VectorType(_I32, 8), [a.type, b.type])
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx2.pmadd.wd"), [a, b])
-    products = builder.mul(*(builder.sext(each, ir.VectorType(_I32, 16)) for each in (a, b)))
-    return builder.add(*(pick(builder, products, products, range(odd, 16, 2)) for odd in (0, 1)))
+    """a[0] b[0] + a[1] b[1], a[2] b[2] + a[3] b[3], and so on."""
+    count = a.type.count
+    for feature, lanes, name in _PAIRWISE:  # Older LLVMs do not find these instructions by themselves.
+        if feature in context.codegen().magic_tuple()[2].split(","):
+            kind = ir.FunctionType(ir.VectorType(_I32, lanes // 2), [ir.VectorType(_I16, lanes)] * 2)
+            multiply, parts = cgutils.get_or_insert_function(builder.module, kind, name), range(0, count, lanes)
+            operands = ([pick(builder, each, each, range(start, start + lanes)) for each in (a, b)] for start in parts)
+            return joined(builder, [builder.call(multiply, each) for each in operands])
+    products = builder.mul(*(builder.sext(each, ir.VectorType(_I32, count)) for each in (a, b)))
+    return builder.add(*(pick(builder, products, products, range(odd, count, 2)) for odd in (0, 1)))
 
 
 @intrinsic
@@ -136,15 +158,14 @@ def multiply_add(typing: Any, sums: Any, values: Any, start: Any, step: Any, wei
     """Add two neighbouring activations of each of four cells, `step` apart, times a pair of weights a channel."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        lanes, products = ir.VectorType(_I16, 16), []
-        source = _pointer(context, builder, weights, arguments[4], arguments[5], lanes)
-        halves = [builder.load(builder.gep(source, [_I32(half)]), align=2) for half in (0, 1)]
+        lanes, products = ir.VectorType(_I16, 2 * CHANNELS), []
+        factors = builder.load(_pointer(context, builder, weights, arguments[4], arguments[5], lanes), align=2)
         for cell in range(CELLS):
             index = builder.add(arguments[2], builder.mul(arguments[3], cgutils.intp_t(cell)))
             pair = builder.load(_pointer(context, builder, values, arguments[1], index, _I32), align=2)
             pairs = builder.insert_element(ir.Constant(ir.VectorType(_I32, 8), ir.Undefined), pair, _I32(0))
-            spread = builder.bitcast(pick(builder, pairs, pairs, [0] * 8), lanes)
-            products += [_products_in_pairs(context, builder, spread, half) for half in halves]
+            spread = builder.bitcast(pick(builder, pairs, pairs, [0] * CHANNELS), lanes)
+            products.append(_products_in_pairs(context, builder, spread, factors))
         return builder.add(arguments[0], joined(builder, products))
 
     return _SUMS(_SUMS, values, types.intp, types.intp, weights, types.intp), emit
@@ -156,13 +177,15 @@ def write_sums(typing: Any, values: Any, start: Any, step: Any, sums: Any, floor
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         lanes, total = ir.VectorType(_I16, CHANNELS), arguments[3]
-        total = builder.ashr(builder.add(total, _all(total, 1 << WEIGHT_BITS - 1)), _all(total, WEIGHT_BITS))
+        total = builder.ashr(
+            builder.add(total, everywhere(total, 1 << WEIGHT_BITS - 1)), everywhere(total, WEIGHT_BITS)
+        )
         floors = builder.insert_element(ir.Constant(lanes, ir.Undefined), arguments[4], _I32(0))
         for cell in range(CELLS):
             part = pick(builder, total, total, range(cell * CHANNELS, (cell + 1) * CHANNELS))
-            for sign, limit in ("<", 2**15 - 1), (">", -(2**15)):
-                part = extreme(sign, "icmp_signed")(builder, part, _all(part, limit))
-            part = extreme(">", "icmp_signed")(builder, builder.trunc(part, lanes), pick(builder, floors, floors, [0] * CHANNELS))
+            part = extreme(">", "icmp_signed")(
+                builder, saturated(builder, part), pick(builder, floors, floors, [0] * CHANNELS)
+            )
             index = builder.add(arguments[1], builder.mul(arguments[2], cgutils.intp_t(cell)))
             builder.store(part, _pointer(context, builder, values, arguments[0], index, lanes), align=2)
         return context.get_dummy_value()

@@ -24,10 +24,12 @@ SIDE = 8
 AREA = SIDE * SIDE
 MARGIN = 16  # pixels round a plane, so that a patch may hang over the picture's edge
 REACH = 2  # how far from a place `read` may go
-CACHE_LINE_PIXELS = 16
+LEVEL = 128  # one grey level in a plane of 16-bit integers, which so reaches from -256 to 256
+CACHE_LINE_BITS = 512
 
 _ROW = ir.VectorType(ir.FloatType(), SIDE)
 VECTOR = ir.VectorType(ir.FloatType(), AREA)
+_ROUNDER, _ROUNDER_BITS = 1.5 * 2**23, 0x4B400000  # Added to a float, this leaves the nearest integer in its low bits.
 _FLAGS = ("contract", "nsz", "arcp")
 
 
@@ -127,16 +129,15 @@ _define(root, 1, _call("sqrt"))
 
 
 class _PlaceType(types.Type):
-    pass
-
-
-PLACE = _PlaceType("Place")
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"Place({dtype})")
 
 
 @register_model(_PlaceType)
 class _PlaceModel(models.StructModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, [("corner", types.CPointer(types.float32)), ("stride", types.intp)])
+        super().__init__(manager, numba_type, [("corner", types.CPointer(numba_type.dtype)), ("stride", types.intp)])
 
 
 @intrinsic
@@ -153,25 +154,38 @@ def at(typing: Any, planes: Any, layer: Any, x: Any, y: Any) -> Any:
             return extreme("<", "icmp_signed")(builder, position, builder.sub(extent, number(SIDE + REACH)))
 
         top = builder.add(builder.mul(arguments[1], height), inside(arguments[3], height))
-        place = cgutils.create_struct_proxy(PLACE)(context, builder)
+        place = cgutils.create_struct_proxy(signature.return_type)(context, builder)
         place.corner = builder.gep(array.data, [builder.add(builder.mul(top, width), inside(arguments[2], width))])
         place.stride = width
         return place._getvalue()
 
-    are_planes = isinstance(planes, types.Array) and (planes.dtype, planes.ndim, planes.layout) == (
-        types.float32,
-        3,
-        "C",
-    )
-    return (PLACE(planes, types.intp, types.intp, types.intp), emit) if are_planes else None
+    are_planes = isinstance(planes, types.Array) and (planes.ndim, planes.layout) == (3, "C")
+    return (_PlaceType(planes.dtype)(planes, types.intp, types.intp, types.intp), emit) if are_planes else None
 
 
-def row_pointers(context: Any, builder: Any, place_value: Any, right: Any, down: Any) -> list[Any]:
-    place = cgutils.create_struct_proxy(PLACE)(context, builder, place_value)
+def row_pointers(context: Any, builder: Any, place_type: Any, place_value: Any, right: Any, down: Any) -> list[Any]:
+    place = cgutils.create_struct_proxy(place_type)(context, builder, place_value)
+    kind = ir.VectorType(context.get_data_type(place_type.dtype), SIDE).as_pointer()
     starts = (builder.mul(builder.add(down, down.type(row)), place.stride) for row in range(SIDE))
-    return [
-        builder.bitcast(builder.gep(place.corner, [builder.add(start, right)]), _ROW.as_pointer()) for start in starts
-    ]
+    return [builder.bitcast(builder.gep(place.corner, [builder.add(start, right)]), kind) for start in starts]
+
+
+def everywhere(vector: Any, value: float) -> Any:
+    return ir.Constant(vector.type, [value] * vector.type.count)
+
+
+def rounded(builder: Any, floats: Any, times: float) -> Any:
+    """The nearest 32-bit integers, plus an offset that leaves their low 22 bits alone."""
+    scaled = builder.fmul(floats, everywhere(floats, float(times)), flags=("contract",))
+    shifted = builder.fadd(scaled, everywhere(floats, _ROUNDER), flags=("contract",))
+    return builder.bitcast(shifted, ir.VectorType(ir.IntType(32), floats.type.count))
+
+
+def saturated(builder: Any, words: Any) -> Any:
+    """From 32 bits to 16."""
+    for sign, limit in ("<", 2**15 - 1), (">", -(2**15)):
+        words = extreme(sign, "icmp_signed")(builder, words, everywhere(words, limit))
+    return builder.trunc(words, ir.VectorType(ir.IntType(16), words.type.count))
 
 
 @intrinsic
@@ -179,20 +193,30 @@ def read(typing: Any, place: Any, right: Any, down: Any) -> Any:
     """The patch up to REACH pixels from `place`. Reads round one place share their rows' loads."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return joined(builder, [builder.load(row, align=4) for row in row_pointers(context, builder, *arguments)])
+        rows = [builder.load(row, align=2) for row in row_pointers(context, builder, place, *arguments)]
+        if place.dtype == types.int16:
+            rows = [
+                builder.fmul(builder.sitofp(row, _ROW), ir.Constant(_ROW, [1 / LEVEL] * SIDE), flags=_FLAGS)
+                for row in rows
+            ]
+        return joined(builder, rows)
 
-    return PATCH(PLACE, types.intp, types.intp), emit
+    return PATCH(place, types.intp, types.intp), emit
 
 
 @intrinsic
 def write(typing: Any, place: Any, patch: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector, zero = as_patch(context, builder, arguments[1], patch), cgutils.intp_t(0)
-        for row, pointer in enumerate(row_pointers(context, builder, arguments[0], zero, zero)):
-            builder.store(pick(builder, vector, vector, range(row * SIDE, (row + 1) * SIDE)), pointer, align=4)
+        for index, pointer in enumerate(row_pointers(context, builder, place, arguments[0], zero, zero)):
+            row = pick(builder, vector, vector, range(index * SIDE, (index + 1) * SIDE))
+            if place.dtype == types.int16:
+                words = rounded(builder, row, LEVEL)
+                row = saturated(builder, builder.sub(words, everywhere(words, _ROUNDER_BITS)))
+            builder.store(row, pointer, align=2)
         return context.get_dummy_value()
 
-    return types.none(PLACE, patch), emit
+    return types.none(place, patch), emit
 
 
 @intrinsic
@@ -200,15 +224,15 @@ def prefetch(typing: Any, place: Any, offset: Any) -> Any:
     """Ask the CPU for a patch's worth of consecutive pixels, `offset` from `place`. Any address is safe."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        corner, flag = cgutils.create_struct_proxy(PLACE)(context, builder, arguments[0]).corner, ir.IntType(32)
+        corner, flag = cgutils.create_struct_proxy(place)(context, builder, arguments[0]).corner, ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
         fetch = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
-        for line in range(0, AREA, CACHE_LINE_PIXELS):
+        for line in range(0, AREA, CACHE_LINE_BITS // place.dtype.bitwidth):
             address = builder.gep(corner, [builder.add(arguments[1], cgutils.intp_t(line))])
             builder.call(fetch, [builder.bitcast(address, cgutils.voidptr_t), flag(0), flag(2), flag(1)])
         return context.get_dummy_value()
 
-    return types.none(PLACE, types.intp), emit
+    return types.none(place, types.intp), emit
 
 
 @intrinsic
@@ -226,9 +250,7 @@ def mean(typing: Any, patch: Any) -> Any:
 @intrinsic
 def filled(typing: Any, value: Any) -> Any:
     """A patch with `value` in every pixel."""
-    return PATCH(value), lambda context, builder, signature, arguments: as_patch(
-        context, builder, arguments[0], value
-    )
+    return PATCH(value), lambda context, builder, signature, arguments: as_patch(context, builder, arguments[0], value)
 
 
 @intrinsic

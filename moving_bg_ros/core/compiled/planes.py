@@ -1,22 +1,30 @@
-"""Planes: stacks of float images with a margin all round, from which kernels read patches.
+"""Planes: stacks of images with a margin all round, from which kernels read patches.
 
 Their shape is layers x height x width. Both sides are rounded up to whole patches before the margin is added.
+The largest hold 16-bit *levels* instead of floats, since memory is slower than converting them.
 """
 
 from __future__ import annotations
 
 import math
 
+import cv2
 import numpy as np
 
-from ...arrays import Floats, Mask
+from ...arrays import Levels, Mask
 from .cache import inline, kernel
-from .patch import MARGIN, SIDE, Patch, at, columns, larger, prefetch, read, rows, smaller, write
+from .patch import LEVEL, MARGIN, SIDE, Patch, at, columns, larger, prefetch, read, rows, smaller, write
+
+Planes = np.ndarray  # Floats or Levels
 
 
-def new_planes(layers: int, height: int, width: int) -> Floats:
+def new_planes(layers: int, height: int, width: int, kind: type = np.float32) -> Planes:
     shape = (layers, tiles(height) * SIDE + 2 * MARGIN, tiles(width) * SIDE + 2 * MARGIN)
-    return aligned_zeros(math.prod(shape)).reshape(shape)
+    return aligned_zeros(math.prod(shape), kind).reshape(shape)
+
+
+def new_levels(layers: int, height: int, width: int) -> Levels:
+    return new_planes(layers, height, width, np.int16)
 
 
 def aligned_zeros(count: int, kind: type = np.float32) -> np.ndarray:
@@ -31,13 +39,13 @@ def tiles(pixels: int) -> int:
     return -(-pixels // SIDE)
 
 
-def picture(planes: Floats, height: int, width: int) -> Floats:
+def picture(planes: Planes, height: int, width: int) -> Planes:
     """A view without the margin."""
     return planes[:, MARGIN : MARGIN + height, MARGIN : MARGIN + width]
 
 
 @kernel
-def extend_edges(planes: Floats, height: int, width: int, reach: int) -> None:
+def extend_edges(planes: Planes, height: int, width: int, reach: int) -> None:
     """Repeat the picture's outermost pixels up to whole tiles, and `reach` pixels beyond."""
     start, right, bottom = MARGIN - reach, planes.shape[2] - MARGIN + reach, planes.shape[1] - MARGIN + reach
     for layer in range(len(planes)):
@@ -54,7 +62,7 @@ def extend_edges(planes: Floats, height: int, width: int, reach: int) -> None:
 
 
 @inline
-def look_ahead(planes: Floats, x: int, y: int) -> None:
+def look_ahead(planes: Planes, x: int, y: int) -> None:
     """Called for each tile of a row, this brings the next row of tiles into the cache.
 
     A row of tiles reads so many rows of pixels at once that the CPU cannot foresee them.
@@ -64,29 +72,29 @@ def look_ahead(planes: Floats, x: int, y: int) -> None:
 
 
 @inline
-def load(planes: Floats, layer: int, x: int, y: int) -> Patch:
+def load(planes: Planes, layer: int, x: int, y: int) -> Patch:
     return read(at(planes, layer, x, y), 0, 0)
 
 
 @inline
-def store(planes: Floats, layer: int, x: int, y: int, patch: Patch) -> None:
+def store(planes: Planes, layer: int, x: int, y: int, patch: Patch) -> None:
     write(at(planes, layer, x, y), patch)
 
 
 @inline
-def load_pair(planes: Floats, layer: int, x: int, y: int) -> tuple[Patch, Patch]:
+def load_pair(planes: Planes, layer: int, x: int, y: int) -> tuple[Patch, Patch]:
     """The x and y of a vector field, from `layer` and the next."""
     return load(planes, layer, x, y), load(planes, layer + 1, x, y)
 
 
 @inline
-def store_pair(planes: Floats, layer: int, x: int, y: int, first: Patch, second: Patch) -> None:
+def store_pair(planes: Planes, layer: int, x: int, y: int, first: Patch, second: Patch) -> None:
     store(planes, layer, x, y, first)
     store(planes, layer + 1, x, y, second)
 
 
 @inline
-def sample(planes: Floats, layer: int, x: float, y: float) -> Patch:
+def sample(planes: Planes, layer: int, x: float, y: float) -> Patch:
     """The patch at a position between pixels, interpolated bilinearly."""
     left, top = math.floor(x), math.floor(y)
     place = at(planes, layer, left, top)
@@ -120,21 +128,13 @@ def between(top_left: float, top_right: float, bottom_left: float, bottom_right:
     )
 
 
-@kernel
-def copy_mask(mask: Mask, low: float, high: float, planes: Floats) -> None:
+def copy_mask(mask: Mask, low: float, high: float, planes: Levels) -> None:
     """Write `mask` into the first layer, with 0 as `low` and 255 as `high`."""
-    for y in range(len(mask)):
-        source, target = mask[y], planes[0, MARGIN + y, MARGIN:]
-        for x in range(len(source)):
-            target[x] = np.float32(low) + np.float32(source[x]) * np.float32((high - low) / 255)
+    picture(planes, *mask.shape)[0] = cv2.addWeighted(
+        mask, (high - low) * LEVEL / 255, mask, 0, low * LEVEL, dtype=cv2.CV_16S
+    )
 
 
-@kernel
-def mask_above(planes: Floats, threshold: float, height: int, width: int) -> Mask:
-    """Where the first layer exceeds `threshold`."""
-    mask = np.empty((height, width), np.uint8)
-    for y in range(height):
-        source, target = planes[0, MARGIN + y, MARGIN:], mask[y]
-        for x in range(width):
-            target[x] = 255 if source[x] > np.float32(threshold) else 0
-    return mask
+def mask_above(planes: Planes, threshold: float, height: int, width: int) -> Mask:
+    """Where the first layer exceeds `threshold`, as stored."""
+    return cv2.compare(picture(planes, height, width)[0], threshold, cv2.CMP_GT)  # type: ignore[call-overload]

@@ -5,11 +5,11 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from ...arrays import Floats, Image
+from ...arrays import Floats, Image, Levels
 from ..compiled import inline, kernel
 from ..compiled.numerics import quantile
-from ..compiled.patch import MARGIN, SIDE, Patch, at, read
-from ..compiled.planes import extend_edges, new_planes, picture, store
+from ..compiled.patch import LEVEL, MARGIN, SIDE, Patch, at, read
+from ..compiled.planes import Planes, clamp, extend_edges, load, new_levels, new_planes, picture, store
 
 TOP_LEVEL_SIDE = 12  # the pyramid ends before a side gets shorter
 
@@ -20,7 +20,7 @@ class Frame:
     def __init__(self, height: int, width: int, channels: int) -> None:
         self.shape = (height, width)
         self.pixels: Image = np.zeros((height, width, channels), np.uint8)
-        self.colour = new_planes(channels, height, width)  # brightness, then two colour differences
+        self.colour = new_levels(channels, height, width)  # brightness, then two colour differences
         self.shapes = [self.shape]
         while min(self.shapes[-1]) >= 2 * TOP_LEVEL_SIDE:
             self.shapes.append(((self.shapes[-1][0] + 1) // 2, (self.shapes[-1][1] + 1) // 2))
@@ -51,47 +51,45 @@ class Frame:
         """Make the planes look as if taken at another exposure."""
         if (gain, offset) != (1, 0):
             for planes in (self.colour, *self.pyramid):
-                _expose(planes.reshape(len(planes), -1), gain, offset)
+                _expose(planes, gain, offset)
 
 
-def to_pixels(colour: Floats, height: int, width: int) -> Image:
+def to_pixels(colour: Levels, height: int, width: int) -> Image:
     """The inverse of the split into brightness and colour differences."""
-    pixels = np.ascontiguousarray(picture(colour, height, width).transpose(1, 2, 0))
+    pixels = np.ascontiguousarray(picture(colour, height, width).transpose(1, 2, 0)) * np.float32(1 / LEVEL)
     if len(colour) == 3:
         pixels = cv2.transform(pixels, np.array([(1, -1, -1), (1, 0, 1), (1, 1, -1)], np.float32))
     return np.rint(pixels.clip(0, 255)).astype(np.uint8)
 
 
 @kernel
-def _expose(layers: Floats, gain: float, offset: float) -> None:
-    for index in range(layers.shape[1]):
-        layers[0, index] = min(
-            max(layers[0, index] * np.float32(gain) + np.float32(offset), np.float32(0)), np.float32(255)
-        )
-    for layer in range(1, len(layers)):
-        for index in range(layers.shape[1]):
-            layers[layer, index] *= np.float32(gain)
+def _expose(colour: Planes, gain: float, offset: float) -> None:
+    for layer in range(len(colour)):
+        for y in range(-SIDE, colour.shape[1] - 2 * MARGIN + SIDE, SIDE):
+            for x in range(-SIDE, colour.shape[2] - 2 * MARGIN + SIDE, SIDE):
+                patch = load(colour, layer, x, y) * gain
+                store(colour, layer, x, y, patch if layer else clamp(patch + offset, 0, 255))
 
 
 @kernel
-def split_colour(pixels: Image, colour: Floats) -> None:
+def split_colour(pixels: Image, colour: Levels) -> None:
     height, width, channels = pixels.shape
     for y in range(height):
         row, brightness = pixels[y].reshape(-1), colour[0, MARGIN + y, MARGIN:]
         if channels == 1:
             for x in range(width):
-                brightness[x] = row[x]
+                brightness[x] = row[x] * LEVEL
             continue
         redness, greenness = colour[1, MARGIN + y, MARGIN:], colour[2, MARGIN + y, MARGIN:]
         for x in range(width):
-            blue, green, red = np.float32(row[3 * x]), np.float32(row[3 * x + 1]), np.float32(row[3 * x + 2])
-            brightness[x] = (blue + green + green + red) * np.float32(0.25)
-            redness[x] = (red - blue) * np.float32(0.5)
-            greenness[x] = green - brightness[x]
+            blue, green, red = np.int16(row[3 * x]), np.int16(row[3 * x + 1]), np.int16(row[3 * x + 2])
+            brightness[x] = (blue + green + green + red) * (LEVEL // 4)
+            redness[x] = (red - blue) * (LEVEL // 2)
+            greenness[x] = (green + green - red - blue) * (LEVEL // 4)
 
 
 @inline
-def smoothed(planes: Floats, layer: int, x: int, y: int) -> Patch:
+def smoothed(planes: Levels, layer: int, x: int, y: int) -> Patch:
     """The patch at (x, y) under a 3x3 binomial filter."""
     place = at(planes, layer, x, y)
     above = read(place, -1, -1) + 2 * read(place, 0, -1) + read(place, 1, -1)
@@ -101,7 +99,7 @@ def smoothed(planes: Floats, layer: int, x: int, y: int) -> Patch:
 
 
 @kernel
-def _smooth(colour: Floats, height: int, width: int, level: Floats) -> None:
+def _smooth(colour: Levels, height: int, width: int, level: Floats) -> None:
     for y in range(0, height, SIDE):
         for x in range(0, width, SIDE):
             store(level, 0, x, y, smoothed(colour, 0, x, y))

@@ -3,73 +3,93 @@
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from ...arrays import Image, Matrix
 from ...limits import SMALLEST_SIDE
-from ..compiled import Workers, inline, kernel
+from ..compiled import Workers, kernel
 
-# Halves VGA and quarters 1080p, where a 12-pixel mover still covers 3x3 pixels.
-USUAL_WORKING_PIXELS = 175_000
-LARGEST_FACTOR = 16  # a block's sum fits in 16 bits
+# Frames are halved, but to no fewer and no more pixels than these. So a larger frame never shows less, or costs less.
+FEWEST_PIXELS, MOST_PIXELS = 320 * 240, 512 * 270
+NEARLY_WHOLE = 0.04  # A factor within this share of a whole one is rounded up to it, which is quicker and sharper.
+_HALVES = np.uint64(0x0080_0080_0080)  # for rounding
 
 
 class Scaling:
     """Each working pixel is the mean of `factor` x `factor` input pixels."""
 
     def __init__(self, input_height: int, input_width: int, working_pixels: int) -> None:
-        wanted = math.ceil(math.sqrt(input_height * input_width / (working_pixels or USUAL_WORKING_PIXELS)))
-        self.factor = min(wanted, min(input_height, input_width) // SMALLEST_SIDE, LARGEST_FACTOR)
+        pixels = input_height * input_width
+        factor = math.sqrt(pixels / (working_pixels or min(max(pixels / 4, FEWEST_PIXELS), MOST_PIXELS)))
+        factor = math.ceil(factor) if math.ceil(factor) < factor * (1 + NEARLY_WHOLE) else factor
+        self.factor = float(max(min(factor, min(input_height, input_width) // SMALLEST_SIDE), 1))
         self.input_shape = (input_height, input_width)
-        self.shape = (input_height // self.factor, input_width // self.factor)
+        self.shape = (int(input_height / self.factor + 1e-9), int(input_width / self.factor + 1e-9))
         offset = (self.factor - 1) / 2
         self._input_from_working = np.array([[self.factor, 0, offset], [0, self.factor, offset], [0, 0, 1]])
         self._working_from_input = np.linalg.inv(self._input_from_working)
+        # Rows are summed to 10 bits, and columns then to 16.
+        self._down, self._across = (
+            _area_taps(self.shape[0], self.factor, 256),
+            _area_taps(self.shape[1], self.factor, 64),
+        )
 
     def shrink(self, frame: Image, workers: Workers) -> Image:
         shrunk = np.empty((*self.shape, frame.shape[2]), np.uint8)
         # A read-only view, so that read-only and writable frames share one compiled kernel.
         rows = frame.reshape(len(frame), -1)
         rows.flags.writeable = False
-        workers.over_rows(_shrink, self.shape[0], rows, self.factor, shrunk)
+        workers.over_rows(_shrink, self.shape[0], rows, self._down, self._across, shrunk)
         return shrunk
 
     def in_input_pixels(self, homography: Matrix) -> Matrix:
         scaled = self._input_from_working @ homography @ self._working_from_input
         return scaled / scaled[2, 2]
 
-    def box_in_input(self, left: float, top: float, right: float, bottom: float) -> tuple[int, int, int, int]:
-        """Left, top, width and height. Input pixels left over from whole blocks go with the last block."""
-        (height, width), (input_height, input_width), factor = self.shape, self.input_shape, self.factor
-        x, y = round(left * factor) if left > 0 else 0, round(top * factor) if top > 0 else 0
-        right = round(right * factor) if right < width else input_width
-        bottom = round(bottom * factor) if bottom < height else input_height
-        return x, y, right - x, bottom - y
+    def boxes_in_input(self, edges: np.ndarray) -> np.ndarray:
+        """From N x 4 left, top, right and bottom, to left, top, width and height. Odd last pixels go with the edge."""
+        boxes = np.where(edges < 2 * self.shape[::-1], edges.clip(0) * self.factor + 0.5, 2 * self.input_shape[::-1])
+        boxes = boxes.astype(int)
+        boxes[:, 2:] -= boxes[:, :2]
+        return boxes
+
+
+class _Taps(NamedTuple):
+    """For each working pixel along one axis: its first input pixel, and the weights of that one and those after it."""
+
+    starts: np.ndarray
+    weights: np.ndarray
+
+
+def _area_taps(count: int, factor: float, total: int) -> _Taps:
+    edges = np.arange(count)[:, None] * factor
+    starts = np.floor(edges + 1e-9)
+    covered = np.clip((starts + np.arange(math.ceil(factor) + 2) - edges) / factor, 0, 1)
+    weights = np.diff(np.rint(total * covered)).astype(np.uint16)
+    return _Taps(starts.ravel().astype(np.uint32), np.ascontiguousarray(weights[:, weights.any(axis=0)].T))
 
 
 @kernel
-def _shrink(first: int, end: int, rows: Image, factor: int, shrunk: Image) -> None:
-    width, channels = shrunk.shape[1:]
-    column_sums = np.empty(rows.shape[1], np.uint16)
-    block_sums = np.empty((width - 1) * factor * channels + channels, np.uint16)
-    means, share = np.empty(len(block_sums), np.uint8), np.float32(1 / factor**2)
+def _shrink(first: int, end: int, rows: Image, down: _Taps, across: _Taps, shrunk: Image) -> None:
+    (width, channels), taps = shrunk.shape[1:], len(across.weights)
+    sums, totals = np.zeros((rows.shape[1] // 4 + taps + 2) * 4, np.uint16), np.empty(width, np.uint64)
+    # A pixel's channels, side by side in one word, are weighed at once.
+    pixels = as_strided(sums.view(np.uint64), (rows.shape[1] // channels + taps,), (2 * channels,))
     for y in range(first, end):
-        for step in range(factor):
-            _add(rows[y * factor + step], column_sums, step > 0)
-        # A block's mean at every position, not only at those kept: contiguous loops vectorise.
-        for step in range(factor):
-            _add(column_sums[step * channels :], block_sums, step > 0)
-        for i in range(len(means)):
-            means[i] = np.int32(np.float32(block_sums[i]) * share + np.float32(0.5))
-        row, last = shrunk[y].reshape(-1), np.uint64(channels - 1)
-        for x in range(width):
-            source, target = np.uint64(x * factor * channels), np.uint64(x * channels)
-            for channel in (np.uint64(0), last >> np.uint64(1), last):
-                row[target + channel] = means[source + channel]
-
-
-@inline
-def _add(values: np.ndarray, sums: np.ndarray, to_earlier: bool) -> None:
-    for i in range(len(sums)):
-        sums[i] = values[i] + (sums[i] if to_earlier else np.uint16(0))
+        for tap, weight in enumerate(down.weights[:, y]):
+            row, last = rows[min(down.starts[y] + tap, len(rows) - 1)], tap == len(down.weights) - 1
+            for i in range(len(row)):
+                total = np.uint16(row[i] * weight + (sums[i] if tap else 32))
+                sums[i] = total >> 6 if last else total
+        for tap, weights in enumerate(across.weights):
+            shifted = pixels[tap:]
+            for x in range(width):
+                totals[x] = shifted[across.starts[x]] * weights[x] + (totals[x] if tap else _HALVES)
+        line, means = shrunk[y].reshape(-1), totals.view(np.uint8)
+        for x in range(width if channels == 3 else 0):
+            line[3 * x], line[3 * x + 1], line[3 * x + 2] = means[8 * x + 1], means[8 * x + 3], means[8 * x + 5]
+        for x in range(width if channels == 1 else 0):
+            line[x] = means[8 * x + 1]

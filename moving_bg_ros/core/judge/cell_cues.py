@@ -64,7 +64,9 @@ class CellCues:
         (frame, previous, egomotion, flow, fixed, motion, _), (rows, columns) = measured, self._grid
         self._frames += 1
         self._lately, self._earlier = self._earlier, self._lately
-        _carry(flow.origins, self._earlier, moving, math.exp(-motion.step_s / MOVED_MEMORY_S), rows, columns, self._lately)
+        _carry(
+            flow.origins, self._earlier, moving, math.exp(-motion.step_s / MOVED_MEMORY_S), rows, columns, self._lately
+        )
         self._workers.over_rows(_compare, rows, columns, flow, frame.pyramid[0], previous.pyramid[0], self.gains)
 
         rate = max(1 - math.exp(-motion.step_s / SPEED_MEMORY_S), 1 / self._frames)
@@ -85,7 +87,10 @@ def _ground_errors_px(flow: Flow, rows: int, columns: int) -> Floats:
     errors, count = np.empty((rows // 4 + 1) * (columns // 4 + 1), np.float32), 0
     for r in range(MARGIN, MARGIN + rows, 4):
         for c in range(MARGIN, MARGIN + columns, 4):
-            x, y = flow.origins[SHIFT_X, r, c] - flow.ground[0, r, c], flow.origins[SHIFT_Y, r, c] - flow.ground[1, r, c]
+            x, y = (
+                flow.origins[SHIFT_X, r, c] - flow.ground[0, r, c],
+                flow.origins[SHIFT_Y, r, c] - flow.ground[1, r, c],
+            )
             errors[count] = math.sqrt(x * x + y * y)
             count += flow.matches[XX, r, c] + flow.matches[YY, r, c] > flow.noise
     return errors[:count]
@@ -144,7 +149,9 @@ def _length(x: Patch, y: Patch) -> Patch:
 
 
 @kernel
-def _motion_cues(flow: Flow, gains: Floats, scales: _Scales, rows: int, columns: int, lately: Floats, inputs: Floats) -> None:
+def _motion_cues(
+    flow: Flow, gains: Floats, scales: _Scales, rows: int, columns: int, lately: Floats, inputs: Floats
+) -> None:
     (_, origins, ground, parallax, _), (rate, jitter_px, epipolar_px, nearness, posed) = flow, scales
     for r in range(0, rows, SIDE):
         for c in range(0, columns, SIDE):
@@ -173,7 +180,9 @@ def _motion_cues(flow: Flow, gains: Floats, scales: _Scales, rows: int, columns:
             outrun = posed * _outrun(along, larger(level, 0), epipolar_px)
             put_cell_cues(inputs, CELL_CUE.level_along, c, r, compressed(level / 2), outrun)
             sure = squashed(nearness, 10 * epipolar_px)  # A camera that only turns has no heading.
-            put_cell_cues(inputs, CELL_CUE.travel_x, c, r, squashed(travel_x, 0.3) * sure, squashed(travel_y, 0.3) * sure)
+            put_cell_cues(
+                inputs, CELL_CUE.travel_x, c, r, squashed(travel_x, 0.3) * sure, squashed(travel_y, 0.3) * sure
+            )
 
 
 @inline

@@ -112,18 +112,26 @@ def _convolve(
     source, addend, target, floor = geometry[0].source, geometry[0].addend, geometry[0].target, geometry[0].floor
     level, columns, width = target.level, target.columns, target.column_step
     stride, coarser, added_step = 1 << level - source.level, addend.level - level, addend.column_step
-    step, (odd_step, even_step) = stride * source.column_step, (0, added_step) if coarser else (added_step, 2 * added_step)
+    step, (odd_step, even_step) = (
+        stride * source.column_step,
+        (0, added_step) if coarser else (added_step, 2 * added_step),
+    )
     for row in range(first, end):
         wanted, line = blocks[row << level >> GATE_LEVEL], target.start + row * target.row_step
         cells, others = source.start + row * stride * source.row_step, addend.start + (row >> coarser) * addend.row_step
         for channel in range(0, width, CHANNELS):
             for column in range(0, columns, CELLS):
-                if wanted[column << level >> GATE_LEVEL] or wanted[min(column + CELLS, columns) - 1 << level >> GATE_LEVEL]:
+                if (
+                    wanted[column << level >> GATE_LEVEL]
+                    or wanted[min(column + CELLS, columns) - 1 << level >> GATE_LEVEL]
+                ):
                     cell, weight = cells + column * step, channel * (2 * len(taps) + 1)
                     other = others + (column >> coarser) * added_step + channel
                     sums = start_sums(weights, weight, added, other, odd_step, even_step)
                     for index, tap in enumerate(taps):
-                        sums = multiply_add(sums, inputs, cell + tap, step, weights, weight + (2 * index + 1) * CHANNELS)
+                        sums = multiply_add(
+                            sums, inputs, cell + tap, step, weights, weight + (2 * index + 1) * CHANNELS
+                        )
                     write_sums(outputs, line + column * width + channel, width, sums, floor)
         for index in range(np.uint64(line + columns * width), np.uint64(line + (columns + CELLS) * width)):
             outputs[index] = 0

@@ -5,9 +5,9 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from ...arrays import Floats, Image, Mask
+from ...arrays import Floats, Image, Levels, Mask
 from ..compiled import kernel
-from ..compiled.patch import MARGIN, SIDE, filled, mean
+from ..compiled.patch import LEVEL, MARGIN, SIDE, filled, mean
 from ..compiled.planes import load, new_planes, tiles
 from .cues import PIXEL_CUE, Cues, put_pixel_cue
 
@@ -25,7 +25,7 @@ class Palette:
         self._bins = np.zeros((tiles(height) * SIDE, tiles(width) * SIDE), np.uint16)  # each pixel's, in the last frame
         self._tile = new_planes(1, SIDE, SIDE)
 
-    def vote(self, pixels: Image, earlier_belief: Floats, cues: Cues) -> None:
+    def vote(self, pixels: Image, earlier_belief: Levels, cues: Cues) -> None:
         """Near the movers, positive for their colours and negative for the ground's; elsewhere 0."""
         _mark_believed_tiles(earlier_belief, self._believed)
         near = cv2.dilate(self._believed, _ROUND_A_TILE)
@@ -35,10 +35,10 @@ class Palette:
 
 
 @kernel
-def _mark_believed_tiles(belief: Floats, marks: Mask) -> None:
+def _mark_believed_tiles(belief: Levels, marks: Mask) -> None:
     for row in range(marks.shape[0]):
         for column in range(marks.shape[1]):
-            marks[row, column] = mean(load(belief, 0, column * SIDE, row * SIDE) > 0.5) > 0
+            marks[row, column] = mean(load(belief, 0, column * SIDE, row * SIDE) > 127.5) > 0
 
 
 @kernel
@@ -54,13 +54,15 @@ def _sort_into_bins(pixels: Image, bins: np.ndarray) -> None:
 
 
 @kernel
-def _count(bins: np.ndarray, belief: Floats, near: Mask, counts: Floats, odds: Floats) -> None:
+def _count(bins: np.ndarray, belief: Levels, near: Mask, counts: Floats, odds: Floats) -> None:
     for y in range(0, len(bins), 2):
         for column in range(near.shape[1]):
             if near[y // SIDE, column]:
                 for step in range(0, SIDE, 2):
                     x = column * SIDE + step
-                    lean = np.float32(2) * belief[0, np.uint64(MARGIN + y), np.uint64(MARGIN + x)] - np.float32(1)
+                    lean = np.float32(2 / 255 / LEVEL) * belief[
+                        0, np.uint64(MARGIN + y), np.uint64(MARGIN + x)
+                    ] - np.float32(1)
                     counts[np.uint64(lean > 0), bins[np.uint64(y), np.uint64(x)]] += abs(lean)
     of_ground, of_movers, kept, floor = counts[0], counts[1], np.float32(COUNT_KEPT), np.float32(1e-6)
     for index in range(_BINS):

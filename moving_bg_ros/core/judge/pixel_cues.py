@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ...arrays import Floats
+from ...arrays import Floats, Levels
 from ..background.carry import tile_source
 from ..compiled import Workers, inline, kernel
 from ..compiled.patch import MARGIN, SIDE, Patch, filled, mean
@@ -20,12 +20,12 @@ from .measurements import Measurements
 
 
 class _Sources(NamedTuple):
-    colour: Floats
+    colour: Levels
     local_colour: Floats
-    changed: Floats
-    expected: Floats
-    previous: Floats
-    belief: Floats
+    changed: Levels
+    expected: Levels
+    previous: Levels
+    belief: Levels
     gains: Floats
     noise: float
     contrast: float
@@ -37,7 +37,7 @@ def local_colour(frame: Frame) -> Floats:
 
 
 def measure_pixel_cues(
-    measured: Measurements, local: Floats, gains: Floats, belief: Floats, cues: Cues, workers: Workers
+    measured: Measurements, local: Floats, gains: Floats, belief: Levels, cues: Cues, workers: Workers
 ) -> None:
     """All but `likeness`. `local` is the `local_colour`, and `belief` the previous frame's."""
     frame, scales = measured.frame, (measured.motion.noise, measured.frame.contrast)
@@ -46,7 +46,7 @@ def measure_pixel_cues(
 
 
 @kernel
-def _tile_means(colour: Floats, rows: int, columns: int) -> Floats:
+def _tile_means(colour: Levels, rows: int, columns: int) -> Floats:
     """The last row and column are there twice."""
     means = np.zeros((rows + 1, columns + 1, 3), np.float32)
     for channel in range(len(colour)):
@@ -75,7 +75,9 @@ def _appearance(sources: _Sources, c: int, r: int, cues: Cues) -> None:
     colour, local, changed, expected, _, _, _, noise, contrast = sources
     x, y = c * SIDE, r * SIDE
     for k in range(len(colour)):
-        detail = load(colour, k, x, y) - between(local[r, c, k], local[r, c + 1, k], local[r + 1, c, k], local[r + 1, c + 1, k])
+        detail = load(colour, k, x, y) - between(
+            local[r, c, k], local[r, c + 1, k], local[r + 1, c, k], local[r + 1, c + 1, k]
+        )
         put_pixel_cue(cues, PIXEL_CUE.brightness_detail + k, c, r, squashed(detail, noise + contrast / (6 if k else 2)))
     put_pixel_cue(cues, PIXEL_CUE.changed, c, r, load(changed, 0, x, y))
     now, before = load(colour, 0, x, y) + noise, abs(load(expected, 0, x, y)) + noise
@@ -105,7 +107,7 @@ def _motion(sources: _Sources, flow: Flow, c: int, r: int, cues: Cues) -> None:
         vote = (resting - moving) / (resting + moving + (2 * noise) ** 2)
         remembered = blend(remembered, sample(belief, 0, moved_x, moved_y), clamp(1 + 3 * vote, 0, 1))
     put_pixel_cue(cues, PIXEL_CUE.moved, c, r, vote)
-    put_pixel_cue(cues, PIXEL_CUE.belief, c, r, remembered)
+    put_pixel_cue(cues, PIXEL_CUE.belief, c, r, remembered * (1 / 255))
 
 
 @inline
@@ -120,7 +122,7 @@ def _clearest_cell(gains: Floats, c: int, r: int) -> tuple[int, int]:
 
 @inline
 def _squared_error(
-    colour: Floats, previous: Floats, channel: int, x: int, y: int, from_x: float, from_y: float
+    colour: Levels, previous: Levels, channel: int, x: int, y: int, from_x: float, from_y: float
 ) -> Patch:
     error = sample(previous, channel, from_x, from_y) - load(colour, channel, x, y)
     return error * error

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ...arrays import Floats, Mask
+from ...arrays import Floats, Levels, Mask
 from ..compiled import Workers, inline, kernel
 from ..compiled.fixed_point import BYTE_ONE, ONE, read_bytes
-from ..compiled.patch import MARGIN, SIDE, Patch, columns, filled, larger, rows
-from ..compiled.planes import extend_edges, new_planes, picture, ramp, store
+from ..compiled.patch import LEVEL, MARGIN, SIDE, Patch, columns, filled, larger, rows
+from ..compiled.planes import extend_edges, new_levels, new_planes, picture, ramp, store
 from ..flow.cells import CELL, cell_grid
 from .cell_cues import CellCues
 from .cues import PIXEL_CUES, Cues
@@ -46,7 +46,7 @@ class Judge:
         self._cell_cues, self._palette = CellCues(height, width, workers), Palette(height, width)
         self._network = Network(weights, self._cues.inputs, grid, workers)
         self._cells = self._network.activations("verdict")
-        self._belief, self._moving = new_planes(1, height, width), new_planes(1, *grid)  # from 0 to 1
+        self._belief, self._moving = new_levels(1, height, width), new_planes(1, *grid)  # up to 255, and up to 1
 
     def judge(self, measured: Measurements) -> Verdict:
         frame, cues, gains, belief = measured.frame, self._cues, self._cell_cues.gains, self._belief
@@ -58,7 +58,7 @@ class Judge:
         opened = self._network.run()
         self._workers.over_rows(_believe, len(cues.pixels), opened, self._cells, cues.pixels, belief, self._moving)
         extend_edges(belief, *frame.shape, SIDE)
-        levels = cv2.convertScaleAbs(picture(belief, *frame.shape)[0], alpha=255)
+        levels = cv2.convertScaleAbs(picture(belief, *frame.shape)[0], alpha=1 / LEVEL)
         return Verdict(cv2.threshold(levels, level_of(0), 255, cv2.THRESH_BINARY)[1], levels, self._cells, gains, cues)
 
 
@@ -79,7 +79,11 @@ def _along_row(strip: Floats, row: int, c: int, channel: int) -> Patch:
 @inline
 def _enlarged(strip: Floats, c: int, channel: int) -> Patch:
     upper = _tent(rows(), -1) * _along_row(strip, 0, c, channel) + _tent(rows(), 0) * _along_row(strip, 1, c, channel)
-    return upper + _tent(rows(), 1) * _along_row(strip, 2, c, channel) + _tent(rows(), 2) * _along_row(strip, 3, c, channel)
+    return (
+        upper
+        + _tent(rows(), 1) * _along_row(strip, 2, c, channel)
+        + _tent(rows(), 2) * _along_row(strip, 3, c, channel)
+    )
 
 
 @inline
@@ -96,7 +100,9 @@ def _copy_strip(cells: np.ndarray, r: int, opened: Mask, strip: Floats) -> None:
 
 
 @kernel
-def _believe(first: int, end: int, opened: Mask, cells: np.ndarray, cues: np.ndarray, belief: Floats, moving: Floats) -> None:
+def _believe(
+    first: int, end: int, opened: Mask, cells: np.ndarray, cues: np.ndarray, belief: Levels, moving: Floats
+) -> None:
     width = cells.shape[1]
     strip = np.empty((4, (width + 2) * OUTPUTS), np.float32)
     for r in range(2 * first, 2 * end, 2):
@@ -107,8 +113,10 @@ def _believe(first: int, end: int, opened: Mask, cells: np.ndarray, cues: np.nda
                 tile, weighed = (r * width // 4 + c // 2) * PIXEL_CUES, filled(0)
                 for cue in range(PIXEL_CUES):
                     weighed += _enlarged(strip, c, cue) * read_bytes(cues, tile + cue)
-                believed = ramp(_enlarged(strip, c, BIAS) + weighed * (1 / BYTE_ONE), -SURE_LOGIT * ONE, SURE_LOGIT * ONE)
-            store(belief, 0, c * CELL, r * CELL, believed)
+                believed = ramp(
+                    _enlarged(strip, c, BIAS) + weighed * (1 / BYTE_ONE), -SURE_LOGIT * ONE, SURE_LOGIT * ONE
+                )
+            store(belief, 0, c * CELL, r * CELL, 255 * believed)
             for row in range(2):
                 for column in range(c, c + 2):
                     chance = strip[row + 1, (column + 1) * OUTPUTS + MOVING] / (4 * ONE) + 0.5 if is_open else 0.0

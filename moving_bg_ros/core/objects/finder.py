@@ -33,7 +33,7 @@ class Objects:
     _runs: Runs
     _reported: Mask  # by region of `_runs`
 
-    def paint(self, mask: Mask, factor: int) -> None:
+    def paint(self, mask: Mask, factor: float) -> None:
         """Set the reported objects in a mask `factor` times the working size."""
         paint(self._runs, self._reported, factor, mask)
 

@@ -71,11 +71,15 @@ def _label(mask: Mask, offsets: Integers, runs: Runs, regions: Integers) -> None
 
 
 @kernel
-def paint(runs: Runs, chosen: np.ndarray, factor: int, mask: Mask) -> None:
+def paint(runs: Runs, chosen: np.ndarray, factor: float, mask: Mask) -> None:
     """Set the runs of the `chosen` regions in a mask `factor` times as large. Its odd last pixels go with the edge."""
     height, width = mask.shape
     for run in runs:
         if run.region >= 0 and chosen[run.region]:
-            bottom, right = (run.y + 1) * factor, run.right * factor
-            for y in range(run.y * factor, bottom if bottom + factor <= height else height):
-                mask[y, run.left * factor : right if right + factor <= width else width] = chosen[run.region]
+            left, right = int(run.left * factor + 0.5), int(run.right * factor + 0.5)
+            top, bottom = int(run.y * factor + 0.5), int((run.y + 1) * factor + 0.5)
+            for y in range(np.uint64(top), np.uint64(bottom if (run.y + 2) * factor <= height + 1e-6 else height)):
+                for x in range(
+                    np.uint64(left), np.uint64(right if (run.right + 1) * factor <= width + 1e-6 else width)
+                ):
+                    mask[y, x] = 255
