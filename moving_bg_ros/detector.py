@@ -125,8 +125,8 @@ class Detector:
         detections = detections_of(sighting.objects.tracks, feed.scaling, tick.measured)
         if self._locator and ground:
             detections = self._locator.place(ground, detections, tick.measured)
-        state = State.DEGRADED if sighting.camera.doubt else State.OK
-        return Report(state, sighting.camera.doubt, sighting, detections, ground, pose_reason)
+        state = State.DEGRADED if sighting.doubt else State.OK
+        return Report(state, sighting.doubt, sighting, detections, ground, pose_reason)
 
     def _repeat(self, tick: Tick) -> Report:
         self._repeated_s += tick.step_s

@@ -11,7 +11,7 @@ from typing import Any, cast
 
 Value = bool | int | float | str
 
-_AS_PUBLISHED: dict[str, Value] = {"motion_check": False}
+_AS_PUBLISHED: dict[str, Value] = {"motion_check": False, "min_area": 5e-5}
 _DOBM: dict[str, Value] = {**_AS_PUBLISHED, "corners": "fast", "register_to": "background"}
 PRESETS: dict[str, dict[str, Value]] = {
     "default": {},
@@ -73,7 +73,7 @@ class Settings:
     preset: str = _setting("default", "A bundle of settings; what you set applies on top.", choices=tuple(PRESETS))
     sensitivity: float = _setting(0.5, "Higher finds fainter movers, with more false alarms.", limits=(0.0, 1.0))
     ignore_mask: str = _setting("", "Image file that is white where the picture is to be ignored.")
-    min_area: float = _setting(5e-5, "Smallest object, as a share of the frame's area.", limits=(0.0, 1.0))
+    min_area: float = _setting(2e-5, "Smallest object, as a share of the frame's area.", limits=(0.0, 1.0))
     frozen_after_s: float = _setting(
         1.0, "Identical frames for this long mean a frozen camera; 0 turns the check off.", limits=(0.0, 3600.0)
     )

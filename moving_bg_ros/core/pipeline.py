@@ -22,6 +22,7 @@ from .flow.ground import flat_ground
 from .flow.stage import FlowStage
 from .frame.feed import Feed
 from .frame.frame import Frame
+from .frame.visibility import poor_visibility
 from .judge.measurements import Measurements
 from .judge.stage import Judge, Verdict
 from .objects.finder import ObjectFinder, Objects
@@ -43,6 +44,7 @@ class Sighting:
 
     camera: CameraMotion
     objects: Objects
+    doubt: str  # why the objects may be wrong, or incomplete
     verdict: Verdict | None = None
 
 
@@ -88,7 +90,7 @@ class Pipeline:
         watch.lap("motion")
         difference = self.model.subtract(frame, _scene_motion(frame, camera, ground, given.step_s, 1.0))
         watch.lap("subtract")
-        return Sighting(camera, self.finder.in_difference(difference, camera.frame_from_previous, given.step_s))
+        return Sighting(camera, self.finder.in_difference(difference, camera.frame_from_previous, given.step_s), camera.doubt)
 
     def _not_background(self) -> Mask:
         return self._movers
@@ -138,9 +140,8 @@ class JudgedPipeline(Pipeline):
             Measurements(frame, previous, egomotion, flow, self._fixtures.fixed, motion, difference)
         )
         watch.lap("judge")
-        return Sighting(
-            camera, self.finder.in_verdict(verdict, flow, camera.frame_from_previous, given.step_s), verdict
-        )
+        objects = self.finder.in_verdict(verdict, flow, camera.frame_from_previous, given.step_s)
+        return Sighting(camera, objects, poor_visibility(frame, flow.noise) or camera.doubt, verdict)
 
     def _not_background(self) -> Mask:
         return self._fixtures.added_to(self._movers)

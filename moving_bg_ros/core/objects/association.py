@@ -9,7 +9,7 @@ import numpy as np
 from ...arrays import Integers
 from ..compiled import inline, kernel
 from .blobs import Blobs
-from .boxes import Record, area, overlap
+from .boxes import Record, area, offset, overlap
 
 LEAST_IOU = 0.1  # low, since outlines change from frame to frame
 SENIORITY = 0.2  # added to a confirmed track's IoU, so that a newcomer does not take its blob
@@ -23,6 +23,9 @@ SHARER_AGE_S = 0.4
 CROSSING_S = 1.5  # for how long two tracks may share a blob
 MERGING_S = 0.2  # or, if they move together and so may be one thing
 
+LEAP_PX, LEAP_SIDES = 30.0, 2.0  # A newcomer may have come from this far, plus this many times its own side.
+LEAP_AREAS = 2.5  # and from a box up to this many times larger or smaller
+
 NOBODY = -1
 
 
@@ -31,6 +34,18 @@ def associate(tracks: np.ndarray, blobs: Blobs, step_s: float) -> Integers:
     owners = _pair(tracks, blobs, step_s)
     _share(tracks, blobs, step_s, owners)
     return owners
+
+
+@inline
+def guess_leap(newcomer: Record, tracks: np.ndarray, step_s: float) -> None:
+    """What goes its own width in a frame overlaps nothing, and has no flow. Its last place is a track just lost."""
+    nearest = LEAP_PX + LEAP_SIDES * math.sqrt(area(newcomer))
+    for lost in tracks:
+        if lost.blob == NOBODY and not (lost.id or lost.unseen_s) and 1 / LEAP_AREAS < area(lost) / area(newcomer) < LEAP_AREAS:
+            x, y = offset(lost, newcomer)
+            x, y = x + lost.velocity_x * step_s, y + lost.velocity_y * step_s
+            if math.hypot(x, y) < nearest:
+                nearest, newcomer.velocity_x, newcomer.velocity_y = math.hypot(x, y), x / step_s, y / step_s
 
 
 @inline

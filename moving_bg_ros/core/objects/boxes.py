@@ -23,6 +23,12 @@ def overlap(one: Record, other: Record, dx: float, dy: float) -> float:
 
 
 @inline
+def offset(one: Record, other: Record) -> tuple[float, float]:
+    """From the middle of `one` to that of `other`."""
+    return (other.left + other.right - one.left - one.right) / 2, (other.top + other.bottom - one.top - one.bottom) / 2
+
+
+@inline
 def move(box: Record, dx: float, dy: float) -> None:
     box.left, box.top, box.right, box.bottom = box.left + dx, box.top + dy, box.right + dx, box.bottom + dy
 

@@ -20,7 +20,7 @@ from .grouping import group_pixels
 from .runs import Runs, connected_runs, paint
 from .tracks import AS_PUBLISHED, JUDGED, Tracker, Tracks
 
-FEWEST_PIXELS = 6  # at the working size; fewer cannot be told from noise
+FEWEST_JUDGED, FEWEST_UNJUDGED = 3, 6  # pixels at the working size; fewer cannot be told from noise
 OUTLINE_LOGIT = -0.7  # Under 0, since training makes the judge wary of phantoms, and so of thin limbs.
 DOUBTFUL_LOGIT = 1.3  # in the core of a blob that is as often a phantom as not
 
@@ -42,8 +42,8 @@ class ObjectFinder:
     def __init__(self, shape: tuple[int, int], allowed: Mask | None, settings: Settings, first_id: int) -> None:
         self._shape, self._allowed = shape, allowed
         self._least_logit = 1 - 2 * settings.sensitivity
-        self._min_area = float(max(settings.min_area * shape[0] * shape[1], FEWEST_PIXELS))
-        rules = JUDGED if settings.motion_check else AS_PUBLISHED
+        rules, fewest = (JUDGED, FEWEST_JUDGED) if settings.motion_check else (AS_PUBLISHED, FEWEST_UNJUDGED)
+        self._min_area = float(max(settings.min_area * shape[0] * shape[1], fewest))
         self.tracker, self.frames_to_confirm = Tracker(first_id, rules), math.ceil(rules.confirm) + 1
 
     def in_verdict(self, verdict: Verdict, flow: Flow, frame_from_previous: Matrix, step_s: float) -> Objects:

@@ -14,14 +14,15 @@ import numpy as np
 from ...arrays import Integers, Matrix
 from ..camera.projection import project
 from ..compiled import inline, kernel
-from .association import NOBODY, associate
+from .association import NOBODY, associate, guess_leap
 from .blobs import Blobs
-from .boxes import BOX, Record, area, copy_box, move, push_inside
+from .boxes import BOX, Record, area, copy_box, move, offset, overlap, push_inside
 
 MOST_CREDIT = 5.0  # frames' worth
 PATIENCE_S = 1.5  # in which a track that rests or is hidden spends all of that
 PATIENCE_OF_MOVING = 2.0  # but at most this many times as long as it has moved
 VELOCITY_MEMORY_S = 0.1  # short, so that a planner hears of braking
+LEAP = 0.7  # of its side: flow that misses a blob's progress by more has lost it
 SCORE_MEMORY_S = 0.3  # long enough for one frame's phantom to score low
 
 
@@ -65,7 +66,7 @@ class Tracker:
         _predict(self._tracks, frame_from_previous, step_s)
         owners = associate(self._tracks, blobs, step_s)
         tracks = np.zeros(len(self._tracks) + len(blobs), TRACK)
-        count = _start(self._tracks, blobs, owners, tracks)
+        count = _start(self._tracks, blobs, owners, step_s, tracks)
         self.next_id = _update(tracks[:count], blobs, step_s, self._rules, self.next_id)
         alive, reported, ids = _outcome(tracks, owners, self._rules)
         self._tracks = tracks.compress(alive)
@@ -82,7 +83,7 @@ def _predict(tracks: Tracks, frame_from_previous: Matrix, step_s: float) -> None
 
 
 @kernel
-def _start(old: Tracks, blobs: Blobs, owners: Integers, tracks: Tracks) -> int:
+def _start(old: Tracks, blobs: Blobs, owners: Integers, step_s: float, tracks: Tracks) -> int:
     """Fill `tracks` with the old ones, and a new one for each blob that moves and has none."""
     count = len(old)
     for index in range(count):
@@ -90,6 +91,8 @@ def _start(old: Tracks, blobs: Blobs, owners: Integers, tracks: Tracks) -> int:
     for b, blob in enumerate(blobs):
         if owners[b] == NOBODY and blob.support > 0:
             copy_box(tracks[count], blob)
+            if not math.isnan(blob.own_x):
+                guess_leap(tracks[count], old, step_s)
             tracks[count].blob, owners[b] = b, count
             count += 1
     return count
@@ -129,11 +132,11 @@ def _has_stopped(track: Record, rules: Rules) -> bool:
 
 @inline
 def _follow(track: Record, blob: Record, step_s: float) -> None:
-    if math.isnan(blob.own_x):  # Without flow, the box's own progress tells the velocity.
-        change_x = (blob.left + blob.right - track.left - track.right) / 2 / step_s
-        change_y = (blob.top + blob.bottom - track.top - track.bottom) / 2 / step_s
-    else:
-        change_x, change_y = blob.own_x / step_s - track.velocity_x, blob.own_y / step_s - track.velocity_y
+    change_x, change_y = blob.own_x / step_s - track.velocity_x, blob.own_y / step_s - track.velocity_y
+    leaps = math.hypot(change_x, change_y) * step_s > LEAP * math.sqrt(area(blob)) and overlap(track, blob, 0.0, 0.0) > 0
+    if math.isnan(blob.own_x) or leaps:  # Without flow, the box's own progress tells the velocity.
+        change_x, change_y = offset(track, blob)
+        change_x, change_y = change_x / step_s, change_y / step_s
     rate = max(1 - math.exp(-step_s / VELOCITY_MEMORY_S), step_s / (track.moving_s + step_s))
     track.velocity_x, track.velocity_y = track.velocity_x + rate * change_x, track.velocity_y + rate * change_y
     copy_box(track, blob)
