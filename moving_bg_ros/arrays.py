@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 Image = NDArray[np.uint8]  # height x width (grey) or height x width x channels (BGR)
 Mask = NDArray[np.uint8]  # height x width; 0 or 255
 Floats = NDArray[np.float32]
+Shorts = NDArray[np.int16]  # in fixed point
 Flags = NDArray[np.bool_]
-Levels = NDArray[np.int16]  # planes in fixed point
 Integers = NDArray[np.signedinteger]
 Matrix = NDArray[np.float64]  # 3 x 3, named by its direction: `frame_from_previous`

@@ -41,7 +41,7 @@ class Detection:
 
     xywh: tuple[int, int, int, int]  # left, top, width, height
     id: int  # the same for as long as the object is tracked
-    score: float  # 0 to 1
+    score: float  # 0 to 1; with the judge, the chance that it is real
     velocity: tuple[float, float]  # pixels a second against the background; NaN without usable stamps
     age_s: float = 0.0  # since it was first seen
     position: Vector = UNKNOWN  # the middle of its footprint

@@ -91,7 +91,7 @@ class Settings:
     motion_check: bool = _setting(True, "Let the judge decide what moves; otherwise all that differs does.")
     canvas_scale: float = _setting(1.2, "Size of the papers' models, relative to the frame.", limits=(1.0, 2.0))
 
-    # The papers' models. Each threshold holds at sensitivity 0.5, and `tolerance` scales it.
+    # The papers' models. Each threshold holds at sensitivity 0.5, and `threshold_scale` scales it.
     codebook_alpha: float = _setting(0.8, "Alpha: a match is at least this share as bright.", limits=(0.1, 1.0))
     codebook_beta: float = _setting(1.25, "Beta: a match is at most this many times as bright.", limits=(1.0, 3.0))
     codebook_distortion: float = _setting(
@@ -113,7 +113,7 @@ class Settings:
     gmm_background_share: float = _setting(0.7, "T: the share of the weight that is background.", limits=(0.01, 0.99))
 
     @property
-    def tolerance(self) -> float:
+    def threshold_scale(self) -> float:
         """The factor on thresholds: 2 at sensitivity 0, 1 at 0.5, and a half at 1."""
         return 2 ** (1 - 2 * self.sensitivity)
 

@@ -60,5 +60,5 @@ def test_any_value_is_taken_as_it_is_or_refused_by_name(name, value):
         assert str(error).startswith(name)
 
 
-def test_tolerance_leaves_the_thresholds_alone_at_the_default_sensitivity():
-    assert [Settings(sensitivity=at).tolerance for at in (0, 0.5, 1)] == [2, 1, 0.5]
+def test_threshold_scale_leaves_the_thresholds_alone_at_the_default_sensitivity():
+    assert [Settings(sensitivity=at).threshold_scale for at in (0, 0.5, 1)] == [2, 1, 0.5]

@@ -6,11 +6,12 @@ import cv2
 
 from moving_bg_ros import Detector
 from moving_bg_ros.arrays import Mask
-from moving_bg_ros.core.compiled.patch import LEVEL
+from moving_bg_ros.core.compiled.patch import SHORT_ONE
 from moving_bg_ros.core.compiled.planes import picture
 from moving_bg_ros.core.judge.measurements import Measurements
 from moving_bg_ros.core.judge.network import Weights
 from moving_bg_ros.core.judge.stage import Judge, Verdict
+from moving_bg_ros.core.objects.finder import Objects
 
 
 class _MisledJudge(Judge):
@@ -23,7 +24,7 @@ class _MisledJudge(Judge):
         if self.phantom is None:
             return verdict
         grid = verdict.cells.shape[:2]
-        for planes, shape, full in (self._belief, self.phantom.shape, 255 * LEVEL), (self._moving, grid, 1):
+        for planes, shape, full in (self._belief, self.phantom.shape, 255 * SHORT_ONE), (self._moving, grid, 1):
             memory = picture(planes, *shape)[0]
             memory[:] = memory.clip(cv2.blur(cv2.resize(self.phantom, shape[::-1]), (3, 3)) * (0.85 * full / 255))
         return verdict._replace(movers=verdict.movers | cv2.compare(self.phantom, 127, cv2.CMP_GT))
@@ -39,6 +40,11 @@ class Apprentice(Detector):
     def verdict(self) -> Verdict | None:
         sighting = self._report.sighting
         return sighting.verdict if sighting else None
+
+    @property
+    def objects(self) -> Objects | None:
+        sighting = self._report.sighting
+        return sighting.objects if sighting else None
 
     def mislead(self, phantom: Mask | None) -> None:
         """From the next frame on, the judge ends up believing in `phantom`."""

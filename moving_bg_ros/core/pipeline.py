@@ -18,7 +18,7 @@ from .camera.registration import CameraMotion, Registration
 from .compiled import Workers
 from .flow.cells import cell_grid
 from .flow.fixtures import Fixtures
-from .flow.ground import flat_ground
+from .flow.ground_shift import flat_ground
 from .flow.stage import FlowStage
 from .frame.feed import Feed
 from .frame.frame import Frame
@@ -90,7 +90,9 @@ class Pipeline:
         watch.lap("motion")
         difference = self.model.subtract(frame, _scene_motion(frame, camera, ground, given.step_s, 1.0))
         watch.lap("subtract")
-        return Sighting(camera, self.finder.in_difference(difference, camera.frame_from_previous, given.step_s), camera.doubt)
+        return Sighting(
+            camera, self.finder.in_difference(difference, camera.frame_from_previous, given.step_s), camera.doubt
+        )
 
     def _not_background(self) -> Mask:
         return self._movers

@@ -13,10 +13,8 @@ from ..results import Detection, Result, State
 from .frame.feed import Feed
 from .frame.scaling import Scaling
 from .objects.boxes import BOX
-from .objects.tracks import Tracks
+from .objects.finder import Objects
 from .pipeline import Sighting
-
-_COLUMNS = ("id", "score", "velocity_x", "velocity_y", "age_s")
 
 
 @dataclass(frozen=True)
@@ -50,11 +48,14 @@ class Report:
         )  # fmt: skip
 
 
-def detections_of(tracks: Tracks, scaling: Scaling, timed: bool) -> tuple[Detection, ...]:
+def detections_of(objects: Objects, scaling: Scaling, timed: bool) -> tuple[Detection, ...]:
     """`timed` says whether stamps gave the time step."""
-    speed_up = scaling.factor if timed else math.nan
-    boxes = scaling.boxes_in_input(np.array([tracks[side] for side, _ in BOX]).T).tolist()
+    tracks, speed_up = objects.tracks, scaling.factor if timed else math.nan
+    if not len(tracks):
+        return ()
+    boxes = scaling.boxes_in_input(np.array([tracks[side] for side, _ in BOX]).T)
+    columns = boxes, objects.scores, *(tracks[name] for name in ("id", "velocity_x", "velocity_y", "age_s"))
     return tuple(
         Detection(tuple(box), number, score, (x * speed_up, y * speed_up), age_s)
-        for box, number, score, x, y, age_s in zip(boxes, *(tracks[name].tolist() for name in _COLUMNS), strict=True)
+        for box, score, number, x, y, age_s in zip(*(each.tolist() for each in columns), strict=True)
     )

@@ -19,7 +19,7 @@ from ...arrays import Flags, Image, Integers, Mask, Matrix
 from ...settings import Settings
 from ..compiled import Workers, kernel
 from .model import YesNoModel
-from .warp import Box, Planes, Warp, translation
+from .warp import Box, Channels, Warp, translation
 
 Spans = NDArray[np.uint32]  # For each row, its first column and the one past its last. Unsigned indices vectorise.
 _MOST_ZOOM = 1.12  # Of any edge of the view, either way, before the model is resampled.
@@ -28,7 +28,7 @@ _RIM = 3  # Pixels round the frame that are left out: cameras often darken them,
 
 
 class Layers:
-    """Planes of per-pixel state, in `array`, whose last two axes are the canvas's.
+    """Channels of per-pixel state, in `array`, whose last two axes are the canvas's.
 
     The array is a window into a longer buffer. Sliding the window shifts every plane at once. What wraps round an
     edge is rubbish, but lands only where the canvas knows nothing yet.
@@ -189,7 +189,7 @@ class CanvasModel(YesNoModel):
         self._frame_box, self._frame_shape = (0, 0, width, height), (height, width)
         self._workers = workers
         self._canvas = Canvas((width, height), settings.canvas_scale)
-        self._pixels: Planes = np.zeros((channels, *self._canvas.shape), np.uint8)
+        self._pixels: Channels = np.zeros((channels, *self._canvas.shape), np.uint8)
         self._mask: Mask = np.zeros(self._canvas.shape, np.uint8)
         self._background = np.zeros_like(self._pixels)
         self._background_in_frame = np.zeros((channels, height, width), np.uint8)
@@ -221,7 +221,7 @@ class CanvasModel(YesNoModel):
         """Set the pixels in view that the model does not explain to 255."""
 
     @abstractmethod
-    def _draw(self, background: Planes) -> None:
+    def _draw(self, background: Channels) -> None:
         """Write the background image of the pixels in view."""
 
     def _take_in(self, frame: Image, previous_from_frame: Matrix | None = None) -> None:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 
-from ...arrays import Floats, Levels, Matrix
+from ...arrays import Floats, Matrix, Shorts
 from ..camera.projection import project
 from ..compiled import inline
 from ..compiled.patch import MARGIN, Patch, Place, at, columns, read, rows
 from ..flow.cells import CELL
 
-Weights = tuple[float, float, float, float]
+_Cubic = tuple[float, float, float, float]
 
 
 @inline
@@ -39,7 +39,7 @@ def within_frame(x: float, y: float, height: int, width: int) -> Patch:
 
 
 @inline
-def sharp_sample(planes: Levels, layer: int, x: float, y: float) -> Patch:
+def sharp_sample(planes: Shorts, layer: int, x: float, y: float) -> Patch:
     """Catmull-Rom interpolation. Linear interpolation, frame after frame, would soon wash the model out."""
     left, top = math.floor(x), math.floor(y)
     place, across, down = at(planes, layer, left, top), _weights(x - left), _weights(y - top)
@@ -48,7 +48,7 @@ def sharp_sample(planes: Levels, layer: int, x: float, y: float) -> Patch:
 
 
 @inline
-def _weights(t: float) -> Weights:
+def _weights(t: float) -> _Cubic:
     bend = 0.5 * t * (t - 1)
     before, after = bend * (1 - t), bend * t
     ahead = t + before - 2 * after
@@ -56,6 +56,6 @@ def _weights(t: float) -> Weights:
 
 
 @inline
-def _along_row(place: Place, down: int, weights: Weights) -> Patch:
+def _along_row(place: Place, down: int, weights: _Cubic) -> Patch:
     left = weights[0] * read(place, -1, down) + weights[1] * read(place, 0, down)
     return left + weights[2] * read(place, 1, down) + weights[3] * read(place, 2, down)

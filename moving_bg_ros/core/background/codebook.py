@@ -11,7 +11,7 @@ from ...arrays import Floats, Image, Mask, Matrix
 from ...settings import Settings
 from ..compiled import Workers, inline, kernel
 from .canvas import CanvasModel, Spans
-from .warp import Planes
+from .warp import Channels
 
 WORDS = 3
 # A codeword's planes: its set; the paper's min I, max I, f, lambda, p and q; then v, one for each channel.
@@ -37,9 +37,9 @@ class Codebook(CanvasModel):
     def __init__(self, first_frame: Image, settings: Settings, workers: Workers) -> None:
         super().__init__(first_frame, settings, workers)
         self._rules = Rules(
-            alpha=np.float32(settings.codebook_alpha**settings.tolerance),
-            beta=np.float32(settings.codebook_beta**settings.tolerance),
-            distortion=np.float32(settings.codebook_distortion * settings.tolerance * LEVEL),
+            alpha=np.float32(settings.codebook_alpha**settings.threshold_scale),
+            beta=np.float32(settings.codebook_beta**settings.threshold_scale),
+            distortion=np.float32(settings.codebook_distortion * settings.threshold_scale * LEVEL),
             reach=settings.codebook_search_radius,
             promote_after=np.uint16(settings.codebook_promote_after),
             forget_after=np.uint16(settings.codebook_forget_after),
@@ -64,12 +64,12 @@ class Codebook(CanvasModel):
         state = self._pixels, self._words.array, self._rules
         self._run(classify, self._canvas.view, *state, self._canvas.known, self._chosen, foreground)
 
-    def _draw(self, background: Planes) -> None:
+    def _draw(self, background: Channels) -> None:
         self._run(draw, self._canvas.view, self._words.array, background)
 
 
 @inline
-def _read_row(pixels: Planes, y: int, left: int, right: int, colours: Floats) -> None:
+def _read_row(pixels: Channels, y: int, left: int, right: int, colours: Floats) -> None:
     """Blue, green, red and the intensity |p|, in the units of v. A grey plane serves as all three."""
     for x in range(left, right):
         blue = np.float32(LEVEL) * np.float32(pixels[0, y, x])
@@ -85,7 +85,7 @@ def _rounded(value: Any) -> Any:
 
 
 @kernel
-def start(first: int, end: int, spans: Spans, pixels: Planes, words: Words, time: int) -> None:
+def start(first: int, end: int, spans: Spans, pixels: Channels, words: Words, time: int) -> None:
     """One background codeword, and an empty cache."""
     colours = np.empty((4, pixels.shape[2]), np.float32)
     for y in range(first, end):
@@ -163,7 +163,7 @@ def classify(
     first: int,
     end: int,
     view: Spans,
-    pixels: Planes,
+    pixels: Channels,
     words: Words,
     rules: Rules,
     known: Spans,
@@ -182,7 +182,7 @@ def classify(
 
 @kernel
 def update(
-    first: int, end: int, view: Spans, pixels: Planes, words: Words, rules: Rules, chosen: Mask, time: int
+    first: int, end: int, view: Spans, pixels: Channels, words: Words, rules: Rules, chosen: Mask, time: int
 ) -> None:
     """Equation 5 for the chosen codeword; the others age. A new cache codeword is one whose f starts from 0."""
     colours, share = np.empty((4, pixels.shape[2]), np.float32), np.empty(pixels.shape[2], np.float32)
@@ -217,7 +217,7 @@ def update(
 
 
 @kernel
-def draw(first: int, end: int, view: Spans, words: Words, background: Planes) -> None:
+def draw(first: int, end: int, view: Spans, words: Words, background: Channels) -> None:
     """The colour of the most frequent background codeword, or failing that, cache codeword."""
     for y in range(first, end):
         for channel in range(len(background)):

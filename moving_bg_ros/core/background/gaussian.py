@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import cv2
 
-from ...arrays import Image, Levels, Mask
+from ...arrays import Image, Mask, Shorts
 from ...settings import Settings
 from ..compiled import Workers, inline, kernel
 from ..compiled.patch import REACH, SIDE, Patch, at, filled, larger, read, root, smaller
-from ..compiled.planes import blend, clamp, copy_mask, extend_edges, load, look_ahead, new_levels, sample, store, tiles
+from ..compiled.planes import blend, clamp, copy_mask, extend_edges, load, look_ahead, new_shorts, sample, store, tiles
 from ..frame.frame import Frame, to_pixels
 from .carry import sharp_sample, tile_source, tile_stretch, within_frame
 from .model import BackgroundModel, Difference, SceneMotion
@@ -32,8 +32,8 @@ _CHANGED, _ERROR, _MOVERS = range(3)
 class _Sample(NamedTuple):
     """A frame, and what is known of each of its pixels."""
 
-    colour: Levels
-    notes: Levels  # _CHANGED, _ERROR, _MOVERS
+    colour: Shorts
+    notes: Shorts  # _CHANGED, _ERROR, _MOVERS
     height: int
     width: int
     threshold: float
@@ -43,9 +43,9 @@ class Gaussian(BackgroundModel):
     def __init__(self, first_frame: Image, settings: Settings, workers: Workers) -> None:
         self._workers, frame = workers, Frame.of(first_frame)
         # With a judge, the sensitivity applies to its verdict instead.
-        threshold = DIFFERENT_ABOVE * (1.0 if settings.motion_check else settings.tolerance)
-        self._sample = _Sample(frame.colour, new_levels(3, *frame.shape), *frame.shape, threshold)
-        self._state, self._spare = (new_levels(_MEAN + len(frame.colour), *frame.shape) for _ in range(2))
+        threshold = DIFFERENT_ABOVE * (1.0 if settings.motion_check else settings.threshold_scale)
+        self._sample = _Sample(frame.colour, new_shorts(3, *frame.shape), *frame.shape, threshold)
+        self._state, self._spare = (new_shorts(_MEAN + len(frame.colour), *frame.shape) for _ in range(2))
         self._state[_MEAN:] = frame.colour
 
     def subtract(self, frame: Frame, motion: SceneMotion) -> Difference:
@@ -65,7 +65,7 @@ class Gaussian(BackgroundModel):
 
 
 @kernel
-def _subtract(first: int, end: int, old: Levels, motion: SceneMotion, seen: _Sample, new: Levels) -> None:
+def _subtract(first: int, end: int, old: Shorts, motion: SceneMotion, seen: _Sample, new: Shorts) -> None:
     (homography, ground, (gain, offset), _, noise), (colour, notes, height, width, threshold) = motion, seen
     for y in range(first * SIDE, end * SIDE, SIDE):
         for x in range(0, width, SIDE):
@@ -99,7 +99,7 @@ def _subtract(first: int, end: int, old: Levels, motion: SceneMotion, seen: _Sam
 
 
 @inline
-def _take_mean(state: Levels, colour: Levels, channel: int, x: int, y: int, expected: Patch, known: Patch) -> Patch:
+def _take_mean(state: Shorts, colour: Shorts, channel: int, x: int, y: int, expected: Patch, known: Patch) -> Patch:
     """Store the carried mean, or the frame where there is none. Returns its error."""
     now = load(colour, channel, x, y)
     error = (expected - now) * known
@@ -108,7 +108,7 @@ def _take_mean(state: Levels, colour: Levels, channel: int, x: int, y: int, expe
 
 
 @kernel
-def _learn(first: int, end: int, seen: _Sample, oldest: float, noise: float, state: Levels) -> None:
+def _learn(first: int, end: int, seen: _Sample, oldest: float, noise: float, state: Shorts) -> None:
     colour, notes, _, width, threshold = seen
     for y in range(first * SIDE, end * SIDE, SIDE):
         for x in range(0, width, SIDE):

@@ -10,7 +10,7 @@ from ...arrays import Floats, Image, Mask
 from ...settings import Settings
 from ..compiled import Workers, inline, kernel
 from .canvas import CanvasModel, Spans
-from .warp import Planes
+from .warp import Channels
 
 GAUSSIANS = 3
 WEIGHT, VARIANCE, MEAN = range(3)  # A Gaussian's planes. The mean takes one for each channel.
@@ -24,7 +24,7 @@ _ZERO, _ONE = np.float32(0), np.float32(1)
 class Gmm(CanvasModel):
     def __init__(self, first_frame: Image, settings: Settings, workers: Workers) -> None:
         super().__init__(first_frame, settings, workers)
-        self._deviations = np.float32(settings.gmm_deviations * settings.tolerance)
+        self._deviations = np.float32(settings.gmm_deviations * settings.threshold_scale)
         self._background_share = np.float32(settings.gmm_background_share)
         self._rate = np.float32(settings.gmm_learning_rate)
         self._mixture = self._canvas.add_layers((GAUSSIANS, MEAN + len(self._pixels)), np.float32)
@@ -42,12 +42,12 @@ class Gmm(CanvasModel):
         limits = self._deviations, self._background_share
         self._run(classify, self._canvas.view, self._pixels, self._mixture.array, *limits, self._chosen, foreground)
 
-    def _draw(self, background: Planes) -> None:
+    def _draw(self, background: Channels) -> None:
         self._run(draw, self._canvas.view, self._mixture.array, background)
 
 
 @kernel
-def start(first: int, end: int, spans: Spans, pixels: Planes, mixture: Floats) -> None:
+def start(first: int, end: int, spans: Spans, pixels: Channels, mixture: Floats) -> None:
     """One Gaussian at the pixel's value has all the weight."""
     for y in range(first, end):
         for k in range(GAUSSIANS):
@@ -60,7 +60,7 @@ def start(first: int, end: int, spans: Spans, pixels: Planes, mixture: Floats) -
 
 
 @inline
-def _squared_distance(pixels: Planes, mixture: Floats, k: int, y: int, x: int) -> Any:
+def _squared_distance(pixels: Channels, mixture: Floats, k: int, y: int, x: int) -> Any:
     """From a pixel to a Gaussian's mean, averaged over the channels. A grey plane serves as all three."""
     middle, last = len(pixels) // 2, len(pixels) - 1
     blue = np.float32(pixels[0, y, x]) - mixture[k, MEAN, y, x]
@@ -70,7 +70,7 @@ def _squared_distance(pixels: Planes, mixture: Floats, k: int, y: int, x: int) -
 
 
 @inline
-def _judge(pixels: Planes, mixture: Floats, k: int, y: int, x: int, deviations: Any) -> tuple[Any, Any, Any]:
+def _judge(pixels: Channels, mixture: Floats, k: int, y: int, x: int, deviations: Any) -> tuple[Any, Any, Any]:
     """A Gaussian's weight, its rank (weight / deviation, squared), and that rank if it matches, else 0."""
     weight, variance = mixture[k, WEIGHT, y, x], mixture[k, VARIANCE, y, x]
     rank = weight * weight / variance
@@ -82,7 +82,7 @@ def classify(
     first: int,
     end: int,
     view: Spans,
-    pixels: Planes,
+    pixels: Channels,
     mixture: Floats,
     deviations: Any,
     background_share: Any,
@@ -105,7 +105,7 @@ def classify(
 
 @kernel
 def update(
-    first: int, end: int, view: Spans, pixels: Planes, mixture: Floats, chosen: Mask, movers: Mask, rate: Any
+    first: int, end: int, view: Spans, pixels: Channels, mixture: Floats, chosen: Mask, movers: Mask, rate: Any
 ) -> None:
     """The chosen Gaussian gains weight and moves to the pixel; where none matched, it starts afresh there."""
     columns = pixels.shape[2]
@@ -137,7 +137,7 @@ def update(
 
 
 @kernel
-def draw(first: int, end: int, view: Spans, mixture: Floats, background: Planes) -> None:
+def draw(first: int, end: int, view: Spans, mixture: Floats, background: Channels) -> None:
     """The background image is the weighted sum of the means: DOBM's equation 1."""
     for y in range(first, end):
         for channel in range(len(background)):

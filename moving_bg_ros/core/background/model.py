@@ -5,10 +5,10 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
-from ...arrays import Floats, Image, Levels, Mask, Matrix
+from ...arrays import Floats, Image, Mask, Matrix, Shorts
 from ...settings import Settings
 from ..compiled import Workers
-from ..compiled.planes import copy_mask, new_levels
+from ..compiled.planes import copy_mask, new_shorts
 from ..frame.frame import Frame, split_colour
 
 
@@ -25,8 +25,8 @@ class SceneMotion(NamedTuple):
 class Difference(NamedTuple):
     """What a model makes of a frame, as planes that the next frame reuses."""
 
-    changed: Levels  # from -1, surely the background, through 0, no telling, to 1, surely something else
-    expected: Levels  # the background, in the form of `Frame.colour`
+    changed: Shorts  # from -1, surely the background, through 0, no telling, to 1, surely something else
+    expected: Shorts  # the background, in the form of `Frame.colour`
 
 
 class BackgroundModel(ABC):
@@ -56,7 +56,7 @@ class YesNoModel(BackgroundModel):
 
     def __init__(self, first_frame: Image, settings: Settings, workers: Workers) -> None:
         height, width, channels = first_frame.shape
-        self._difference = Difference(new_levels(1, height, width), new_levels(channels, height, width))
+        self._difference = Difference(new_shorts(1, height, width), new_shorts(channels, height, width))
         self._judged = settings.motion_check
 
     @abstractmethod

@@ -17,7 +17,7 @@ from ...arrays import Image, Integers, Mask
 from ...settings import Settings
 from ..compiled import Workers, inline, kernel
 from .canvas import CanvasModel, Spans
-from .warp import Planes
+from .warp import Channels
 
 SAMPLES = 20
 MATCHES = 2
@@ -31,7 +31,7 @@ _STRIP = 32  # Rows that are compared with one sample at a time: long reads are 
 class Vibe(CanvasModel):
     def __init__(self, first_frame: Image, settings: Settings, workers: Workers) -> None:
         super().__init__(first_frame, settings, workers)
-        self._radius = settings.vibe_radius * settings.tolerance
+        self._radius = settings.vibe_radius * settings.threshold_scale
         self._random = np.random.default_rng(0)
         self._samples = self._canvas.add_layers((SAMPLES, len(self._pixels)), np.uint8)
         self._totals = self._canvas.add_layers((len(self._pixels),), np.uint16)
@@ -55,13 +55,13 @@ class Vibe(CanvasModel):
     def _classify(self, foreground: Mask) -> None:
         self._run(classify, self._canvas.view, self._pixels, self._samples.array, self._radius, foreground)
 
-    def _draw(self, background: Planes) -> None:
+    def _draw(self, background: Channels) -> None:
         self._run(draw, self._canvas.view, self._totals.array, background)
 
 
 @kernel
 def start(
-    first: int, end: int, spans: Spans, pixels: Planes, samples: Samples, totals: Totals, neighbours: Integers
+    first: int, end: int, spans: Spans, pixels: Channels, samples: Samples, totals: Totals, neighbours: Integers
 ) -> None:
     """Each sample is the value of a random neighbour: `neighbours` says which, by row and sample."""
     for y in range(first, end):
@@ -86,7 +86,7 @@ def _squared_difference(one: Any, other: Any) -> Any:
 
 @kernel
 def classify(
-    first: int, end: int, view: Spans, pixels: Planes, samples: Samples, radius: float, foreground: Mask
+    first: int, end: int, view: Spans, pixels: Channels, samples: Samples, radius: float, foreground: Mask
 ) -> None:
     """Foreground has under `MATCHES` samples within `radius`, as a root mean square over the channels."""
     green, red = len(pixels) // 2, len(pixels) - 1  # A grey plane serves as all three.
@@ -113,7 +113,7 @@ def update(
     first: int,
     end: int,
     view: Spans,
-    pixels: Planes,
+    pixels: Channels,
     samples: Samples,
     totals: Totals,
     movers: Mask,
@@ -138,7 +138,7 @@ def update(
 
 
 @kernel
-def draw(first: int, end: int, view: Spans, totals: Totals, background: Planes) -> None:
+def draw(first: int, end: int, view: Spans, totals: Totals, background: Channels) -> None:
     """The background image is the samples' mean."""
     for y in range(first, end):
         for channel in range(len(totals)):

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ...arrays import Floats, Image, Mask, Matrix
 from ..compiled import Workers, inline, kernel
 
-Planes = NDArray[np.uint8]  # channels x height x width
+Channels = NDArray[np.uint8]  # channels x height x width
 Box = tuple[int, int, int, int]  # left, top, right, bottom; the last two lie just outside
 _STEPS = 128  # Positions between two pixels.
 
@@ -27,13 +27,13 @@ class Warp:
         self._workers = workers
         self._packed: dict[tuple[int, ...], Image] = {}  # Kept, since fresh memory costs as much as the warp.
 
-    def image(self, source: Image, source_from_target: Matrix, target: Planes, box: Box) -> None:
+    def image(self, source: Image, source_from_target: Matrix, target: Channels, box: Box) -> None:
         """Bilinear, from height x width x channels."""
         if len(target) == 3:
             source = np.asarray(cv2.cvtColor(source, cv2.COLOR_BGR2BGRA, self._buffer(source.shape[:2])))
         self._run(_bilinear, _words(source), source_from_target, target, box)
 
-    def planes(self, source: Planes, source_from_target: Matrix, target: Planes, box: Box) -> None:
+    def planes(self, source: Channels, source_from_target: Matrix, target: Channels, box: Box) -> None:
         """Bilinear, from channels x height x width."""
         packed = cv2.merge([*source, source[0]], self._buffer(source.shape[1:])) if len(source) == 3 else source[0]
         self._run(_bilinear, _words(np.atleast_3d(packed)), source_from_target, target, box)
@@ -47,7 +47,7 @@ class Warp:
             self._packed[shape] = np.empty((*shape, 4), np.uint8)
         return self._packed[shape]
 
-    def _run(self, loop: Any, source: NDArray[Any], source_from_target: Matrix, target: Planes, box: Box) -> None:
+    def _run(self, loop: Any, source: NDArray[Any], source_from_target: Matrix, target: Channels, box: Box) -> None:
         left, top, right, bottom = box
         source_from_box = (source_from_target @ translation(left, top)).astype(np.float32)
         source = np.require(source, requirements=("C", "W"))  # Any other kind of array would need its own compile.
@@ -90,7 +90,7 @@ def _take_byte(around: NDArray[Any], corner: int, x: int) -> Any:
 
 @kernel
 def _bilinear(
-    first: int, end: int, words: NDArray[Any], matrix: Floats, planes: Planes, left: int, top: int, width: int
+    first: int, end: int, words: NDArray[Any], matrix: Floats, planes: Channels, left: int, top: int, width: int
 ) -> None:
     rows, columns = words.shape
     source, stride, one = words.ravel(), np.uint64(columns), np.uint64(1)

@@ -22,7 +22,7 @@ import numba
 import numpy as np
 from numba.core import caching, compiler, serialize
 
-from .inputs import inputs_of, source_digest
+from .dependencies import dependencies_of, source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -82,7 +82,7 @@ class _Cache(caching.NullCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
-        inputs = inputs_of(self._function)
+        inputs = dependencies_of(self._function)
         name = self._name(signature, context, inputs)
         # A helper is compiled once in a process, so it may hold a constant's earlier value. That must not be saved.
         changed = [

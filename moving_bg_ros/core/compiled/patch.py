@@ -24,7 +24,7 @@ SIDE = 8
 AREA = SIDE * SIDE
 MARGIN = 16  # pixels round a plane, so that a patch may hang over the picture's edge
 REACH = 2  # how far from a place `read` may go
-LEVEL = 128  # one grey level in a plane of 16-bit integers, which so reaches from -256 to 256
+SHORT_ONE = 128  # one grey level in a plane of 16-bit integers, which so reaches from -256 to 256
 CACHE_LINE_BITS = 512
 
 _ROW = ir.VectorType(ir.FloatType(), SIDE)
@@ -196,7 +196,7 @@ def read(typing: Any, place: Any, right: Any, down: Any) -> Any:
         rows = [builder.load(row, align=2) for row in row_pointers(context, builder, place, *arguments)]
         if place.dtype == types.int16:
             rows = [
-                builder.fmul(builder.sitofp(row, _ROW), ir.Constant(_ROW, [1 / LEVEL] * SIDE), flags=_FLAGS)
+                builder.fmul(builder.sitofp(row, _ROW), ir.Constant(_ROW, [1 / SHORT_ONE] * SIDE), flags=_FLAGS)
                 for row in rows
             ]
         return joined(builder, rows)
@@ -211,7 +211,7 @@ def write(typing: Any, place: Any, patch: Any) -> Any:
         for index, pointer in enumerate(row_pointers(context, builder, place, arguments[0], zero, zero)):
             row = pick(builder, vector, vector, range(index * SIDE, (index + 1) * SIDE))
             if place.dtype == types.int16:
-                words = rounded(builder, row, LEVEL)
+                words = rounded(builder, row, SHORT_ONE)
                 row = saturated(builder, builder.sub(words, everywhere(words, _ROUNDER_BITS)))
             builder.store(row, pointer, align=2)
         return context.get_dummy_value()

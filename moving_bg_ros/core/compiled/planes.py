@@ -1,7 +1,7 @@
 """Planes: stacks of images with a margin all round, from which kernels read patches.
 
 Their shape is layers x height x width. Both sides are rounded up to whole patches before the margin is added.
-The largest hold 16-bit *levels* instead of floats, since memory is slower than converting them.
+The largest hold 16-bit fixed point instead of floats, since memory is slower than converting them.
 """
 
 from __future__ import annotations
@@ -11,11 +11,11 @@ import math
 import cv2
 import numpy as np
 
-from ...arrays import Levels, Mask
+from ...arrays import Mask, Shorts
 from .cache import inline, kernel
-from .patch import LEVEL, MARGIN, SIDE, Patch, at, columns, larger, prefetch, read, rows, smaller, write
+from .patch import MARGIN, SHORT_ONE, SIDE, Patch, at, columns, larger, prefetch, read, rows, smaller, write
 
-Planes = np.ndarray  # Floats or Levels
+Planes = np.ndarray  # Floats or Shorts
 
 
 def new_planes(layers: int, height: int, width: int, kind: type = np.float32) -> Planes:
@@ -23,7 +23,7 @@ def new_planes(layers: int, height: int, width: int, kind: type = np.float32) ->
     return aligned_zeros(math.prod(shape), kind).reshape(shape)
 
 
-def new_levels(layers: int, height: int, width: int) -> Levels:
+def new_shorts(layers: int, height: int, width: int) -> Shorts:
     return new_planes(layers, height, width, np.int16)
 
 
@@ -128,10 +128,10 @@ def between(top_left: float, top_right: float, bottom_left: float, bottom_right:
     )
 
 
-def copy_mask(mask: Mask, low: float, high: float, planes: Levels) -> None:
+def copy_mask(mask: Mask, low: float, high: float, planes: Shorts) -> None:
     """Write `mask` into the first layer, with 0 as `low` and 255 as `high`."""
     picture(planes, *mask.shape)[0] = cv2.addWeighted(
-        mask, (high - low) * LEVEL / 255, mask, 0, low * LEVEL, dtype=cv2.CV_16S
+        mask, (high - low) * SHORT_ONE / 255, mask, 0, low * SHORT_ONE, dtype=cv2.CV_16S
     )
 
 

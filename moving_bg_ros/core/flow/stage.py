@@ -11,7 +11,7 @@ from ..compiled.patch import MARGIN
 from ..compiled.planes import new_planes
 from ..frame.frame import Frame
 from .cells import CELL, ON_MOVER, PLANE_X, PLANE_Y, RESIDUAL_X, RESIDUAL_Y, SEEN, SHIFT_X, SHIFT_Y, Flow
-from .ground import fit_ground
+from .ground_shift import fit_ground
 from .matching import Matcher
 from .parallax import Parallax
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from ...arrays import Floats, Image, Levels
+from ...arrays import Floats, Image, Shorts
 from ..compiled import inline, kernel
 from ..compiled.numerics import quantile
-from ..compiled.patch import LEVEL, MARGIN, SIDE, Patch, at, read
-from ..compiled.planes import Planes, clamp, extend_edges, load, new_levels, new_planes, picture, store
+from ..compiled.patch import MARGIN, SHORT_ONE, SIDE, Patch, at, read
+from ..compiled.planes import Planes, clamp, extend_edges, load, new_planes, new_shorts, picture, store
 
 TOP_LEVEL_SIDE = 12  # the pyramid ends before a side gets shorter
 
@@ -20,7 +20,7 @@ class Frame:
     def __init__(self, height: int, width: int, channels: int) -> None:
         self.shape = (height, width)
         self.pixels: Image = np.zeros((height, width, channels), np.uint8)
-        self.colour = new_levels(channels, height, width)  # brightness, then two colour differences
+        self.colour = new_shorts(channels, height, width)  # brightness, then two colour differences
         self.shapes = [self.shape]
         while min(self.shapes[-1]) >= 2 * TOP_LEVEL_SIDE:
             self.shapes.append(((self.shapes[-1][0] + 1) // 2, (self.shapes[-1][1] + 1) // 2))
@@ -54,9 +54,9 @@ class Frame:
                 _expose(planes, gain, offset)
 
 
-def to_pixels(colour: Levels, height: int, width: int) -> Image:
+def to_pixels(colour: Shorts, height: int, width: int) -> Image:
     """The inverse of the split into brightness and colour differences."""
-    pixels = np.ascontiguousarray(picture(colour, height, width).transpose(1, 2, 0)) * np.float32(1 / LEVEL)
+    pixels = np.ascontiguousarray(picture(colour, height, width).transpose(1, 2, 0)) * np.float32(1 / SHORT_ONE)
     if len(colour) == 3:
         pixels = cv2.transform(pixels, np.array([(1, -1, -1), (1, 0, 1), (1, 1, -1)], np.float32))
     return np.rint(pixels.clip(0, 255)).astype(np.uint8)
@@ -72,24 +72,24 @@ def _expose(colour: Planes, gain: float, offset: float) -> None:
 
 
 @kernel
-def split_colour(pixels: Image, colour: Levels) -> None:
+def split_colour(pixels: Image, colour: Shorts) -> None:
     height, width, channels = pixels.shape
     for y in range(height):
         row, brightness = pixels[y].reshape(-1), colour[0, MARGIN + y, MARGIN:]
         if channels == 1:
             for x in range(width):
-                brightness[x] = row[x] * LEVEL
+                brightness[x] = row[x] * SHORT_ONE
             continue
         redness, greenness = colour[1, MARGIN + y, MARGIN:], colour[2, MARGIN + y, MARGIN:]
         for x in range(width):
             blue, green, red = np.int16(row[3 * x]), np.int16(row[3 * x + 1]), np.int16(row[3 * x + 2])
-            brightness[x] = (blue + green + green + red) * (LEVEL // 4)
-            redness[x] = (red - blue) * (LEVEL // 2)
-            greenness[x] = (green + green - red - blue) * (LEVEL // 4)
+            brightness[x] = (blue + green + green + red) * (SHORT_ONE // 4)
+            redness[x] = (red - blue) * (SHORT_ONE // 2)
+            greenness[x] = (green + green - red - blue) * (SHORT_ONE // 4)
 
 
 @inline
-def smoothed(planes: Levels, layer: int, x: int, y: int) -> Patch:
+def smoothed(planes: Shorts, layer: int, x: int, y: int) -> Patch:
     """The patch at (x, y) under a 3x3 binomial filter."""
     place = at(planes, layer, x, y)
     above = read(place, -1, -1) + 2 * read(place, 0, -1) + read(place, 1, -1)
@@ -99,7 +99,7 @@ def smoothed(planes: Levels, layer: int, x: int, y: int) -> Patch:
 
 
 @kernel
-def _smooth(colour: Levels, height: int, width: int, level: Floats) -> None:
+def _smooth(colour: Shorts, height: int, width: int, level: Floats) -> None:
     for y in range(0, height, SIDE):
         for x in range(0, width, SIDE):
             store(level, 0, x, y, smoothed(colour, 0, x, y))

@@ -5,9 +5,9 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from ...arrays import Floats, Image, Levels, Mask
+from ...arrays import Floats, Image, Mask, Shorts
 from ..compiled import kernel
-from ..compiled.patch import LEVEL, MARGIN, SIDE, filled, mean
+from ..compiled.patch import MARGIN, SHORT_ONE, SIDE, filled, mean
 from ..compiled.planes import load, new_planes, tiles
 from .cues import PIXEL_CUE, Cues, put_pixel_cue
 
@@ -25,7 +25,7 @@ class Palette:
         self._bins = np.zeros((tiles(height) * SIDE, tiles(width) * SIDE), np.uint16)  # each pixel's, in the last frame
         self._tile = new_planes(1, SIDE, SIDE)
 
-    def vote(self, pixels: Image, earlier_belief: Levels, cues: Cues) -> None:
+    def vote(self, pixels: Image, earlier_belief: Shorts, cues: Cues) -> None:
         """Near the movers, positive for their colours and negative for the ground's; elsewhere 0."""
         _mark_believed_tiles(earlier_belief, self._believed)
         near = cv2.dilate(self._believed, _ROUND_A_TILE)
@@ -35,7 +35,7 @@ class Palette:
 
 
 @kernel
-def _mark_believed_tiles(belief: Levels, marks: Mask) -> None:
+def _mark_believed_tiles(belief: Shorts, marks: Mask) -> None:
     for row in range(marks.shape[0]):
         for column in range(marks.shape[1]):
             marks[row, column] = mean(load(belief, 0, column * SIDE, row * SIDE) > 127.5) > 0
@@ -54,13 +54,13 @@ def _sort_into_bins(pixels: Image, bins: np.ndarray) -> None:
 
 
 @kernel
-def _count(bins: np.ndarray, belief: Levels, near: Mask, counts: Floats, odds: Floats) -> None:
+def _count(bins: np.ndarray, belief: Shorts, near: Mask, counts: Floats, odds: Floats) -> None:
     for y in range(0, len(bins), 2):
         for column in range(near.shape[1]):
             if near[y // SIDE, column]:
                 for step in range(0, SIDE, 2):
                     x = column * SIDE + step
-                    lean = np.float32(2 / 255 / LEVEL) * belief[
+                    lean = np.float32(2 / 255 / SHORT_ONE) * belief[
                         0, np.uint64(MARGIN + y), np.uint64(MARGIN + x)
                     ] - np.float32(1)
                     counts[np.uint64(lean > 0), bins[np.uint64(y), np.uint64(x)]] += abs(lean)

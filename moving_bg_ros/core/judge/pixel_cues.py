@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ...arrays import Floats, Levels
+from ...arrays import Floats, Shorts
 from ..background.carry import tile_source
 from ..compiled import Workers, inline, kernel
 from ..compiled.patch import MARGIN, SIDE, Patch, filled, mean
@@ -20,12 +20,12 @@ from .measurements import Measurements
 
 
 class _Sources(NamedTuple):
-    colour: Levels
+    colour: Shorts
     local_colour: Floats
-    changed: Levels
-    expected: Levels
-    previous: Levels
-    belief: Levels
+    changed: Shorts
+    expected: Shorts
+    previous: Shorts
+    belief: Shorts
     gains: Floats
     noise: float
     contrast: float
@@ -37,7 +37,7 @@ def local_colour(frame: Frame) -> Floats:
 
 
 def measure_pixel_cues(
-    measured: Measurements, local: Floats, gains: Floats, belief: Levels, cues: Cues, workers: Workers
+    measured: Measurements, local: Floats, gains: Floats, belief: Shorts, cues: Cues, workers: Workers
 ) -> None:
     """All but `likeness`. `local` is the `local_colour`, and `belief` the previous frame's."""
     frame, scales = measured.frame, (measured.motion.noise, measured.frame.contrast)
@@ -46,7 +46,7 @@ def measure_pixel_cues(
 
 
 @kernel
-def _tile_means(colour: Levels, rows: int, columns: int) -> Floats:
+def _tile_means(colour: Shorts, rows: int, columns: int) -> Floats:
     """The last row and column are there twice."""
     means = np.zeros((rows + 1, columns + 1, 3), np.float32)
     for channel in range(len(colour)):
@@ -122,7 +122,7 @@ def _clearest_cell(gains: Floats, c: int, r: int) -> tuple[int, int]:
 
 @inline
 def _squared_error(
-    colour: Levels, previous: Levels, channel: int, x: int, y: int, from_x: float, from_y: float
+    colour: Shorts, previous: Shorts, channel: int, x: int, y: int, from_x: float, from_y: float
 ) -> Patch:
     error = sample(previous, channel, from_x, from_y) - load(colour, channel, x, y)
     return error * error

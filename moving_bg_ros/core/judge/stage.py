@@ -7,11 +7,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ...arrays import Floats, Levels, Mask
+from ...arrays import Floats, Mask, Shorts
 from ..compiled import Workers, inline, kernel
 from ..compiled.fixed_point import BYTE_ONE, ONE, read_bytes
-from ..compiled.patch import LEVEL, MARGIN, SIDE, Patch, columns, filled, larger, rows
-from ..compiled.planes import extend_edges, new_levels, new_planes, picture, ramp, store
+from ..compiled.patch import MARGIN, SHORT_ONE, SIDE, Patch, columns, filled, larger, rows
+from ..compiled.planes import extend_edges, new_planes, new_shorts, picture, ramp, store
 from ..flow.cells import CELL, cell_grid
 from .cell_cues import CellCues
 from .cues import PIXEL_CUES, Cues
@@ -46,7 +46,7 @@ class Judge:
         self._cell_cues, self._palette = CellCues(height, width, workers), Palette(height, width)
         self._network = Network(weights, self._cues.inputs, grid, workers)
         self._cells = self._network.activations("verdict")
-        self._belief, self._moving = new_levels(1, height, width), new_planes(1, *grid)  # up to 255, and up to 1
+        self._belief, self._moving = new_shorts(1, height, width), new_planes(1, *grid)  # up to 255, and up to 1
 
     def judge(self, measured: Measurements) -> Verdict:
         frame, cues, gains, belief = measured.frame, self._cues, self._cell_cues.gains, self._belief
@@ -58,7 +58,7 @@ class Judge:
         opened = self._network.run()
         self._workers.over_rows(_believe, len(cues.pixels), opened, self._cells, cues.pixels, belief, self._moving)
         extend_edges(belief, *frame.shape, SIDE)
-        levels = cv2.convertScaleAbs(picture(belief, *frame.shape)[0], alpha=1 / LEVEL)
+        levels = cv2.convertScaleAbs(picture(belief, *frame.shape)[0], alpha=1 / SHORT_ONE)
         return Verdict(cv2.threshold(levels, level_of(0), 255, cv2.THRESH_BINARY)[1], levels, self._cells, gains, cues)
 
 
@@ -101,7 +101,7 @@ def _copy_strip(cells: np.ndarray, r: int, opened: Mask, strip: Floats) -> None:
 
 @kernel
 def _believe(
-    first: int, end: int, opened: Mask, cells: np.ndarray, cues: np.ndarray, belief: Levels, moving: Floats
+    first: int, end: int, opened: Mask, cells: np.ndarray, cues: np.ndarray, belief: Shorts, moving: Floats
 ) -> None:
     width = cells.shape[1]
     strip = np.empty((4, (width + 2) * OUTPUTS), np.float32)

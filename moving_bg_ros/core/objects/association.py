@@ -24,7 +24,9 @@ CROSSING_S = 1.5  # for how long two tracks may share a blob
 MERGING_S = 0.2  # or, if they move together and so may be one thing
 
 LEAP_PX, LEAP_SIDES = 30.0, 2.0  # A newcomer may have come from this far, plus this many times its own side.
-LEAP_AREAS = 2.5  # and from a box up to this many times larger or smaller
+STRAY = 0.6  # of the way that it went unseen: how far a lost track may be from where it is expected
+LONGEST_STRAY_S = 4.0
+ALIKE_AREAS = 2.5  # One thing's boxes differ by less than this factor.
 
 NOBODY = -1
 
@@ -41,11 +43,32 @@ def guess_leap(newcomer: Record, tracks: np.ndarray, step_s: float) -> None:
     """What goes its own width in a frame overlaps nothing, and has no flow. Its last place is a track just lost."""
     nearest = LEAP_PX + LEAP_SIDES * math.sqrt(area(newcomer))
     for lost in tracks:
-        if lost.blob == NOBODY and not (lost.id or lost.unseen_s) and 1 / LEAP_AREAS < area(lost) / area(newcomer) < LEAP_AREAS:
+        if lost.blob == NOBODY and not (lost.id or lost.unseen_s) and _same_size(lost, newcomer):
             x, y = offset(lost, newcomer)
             x, y = x + lost.velocity_x * step_s, y + lost.velocity_y * step_s
             if math.hypot(x, y) < nearest:
                 nearest, newcomer.velocity_x, newcomer.velocity_y = math.hypot(x, y), x / step_s, y / step_s
+
+
+@inline
+def earlier_self(newcomer: Record, tracks: np.ndarray) -> int:
+    """The track, lost before `newcomer` was first seen, that has most likely strayed to it; or NOBODY."""
+    best, least = NOBODY, 1.0
+    for index, lost in enumerate(tracks):
+        if lost.id and lost.blob == NOBODY and lost.unseen_s > newcomer.age_s and _same_size(lost, newcomer):
+            if lost.velocity_x * newcomer.velocity_x + lost.velocity_y * newcomer.velocity_y < 0:
+                continue
+            x, y = offset(lost, newcomer)
+            way_px = math.hypot(newcomer.velocity_x, newcomer.velocity_y) * min(lost.unseen_s, LONGEST_STRAY_S)
+            misfit = math.hypot(x, y) / (math.sqrt(area(lost)) + STRAY * way_px)
+            if misfit < least:
+                best, least = index, misfit
+    return best
+
+
+@inline
+def _same_size(one: Record, other: Record) -> bool:
+    return 1 / ALIKE_AREAS < area(one) / area(other) < ALIKE_AREAS
 
 
 @inline

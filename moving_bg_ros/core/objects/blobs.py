@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from ...arrays import Floats, Mask
@@ -22,7 +20,7 @@ BLOB = np.dtype(
         ("own_x", float),  # how far it has moved over the ground since the previous frame; NaN if not measured
         ("own_y", float),
         ("support", float),  # up to 1 if it surely moves; below 0 if it seems not to
-        ("chance", float),  # that it is real
+        ("logit", float),  # the judge's, in its core
         ("first_run", np.int64),
         ("end_run", np.int64),
     ]
@@ -43,7 +41,7 @@ def _gather(runs: Runs, min_area: float, blobs: Blobs) -> int:
         if end == len(runs) or runs[end].region != runs[first].region:
             blob = blobs[count]
             blob.first_run, blob.end_run, blob.own_x, blob.own_y, blob.support = first, end, np.nan, np.nan, 1
-            blob.chance = 1
+            blob.logit = np.inf
             blob.left, blob.top, blob.right, blob.bottom, blob.area = np.inf, runs[first].y, 0, runs[end - 1].y + 1, 0
             for run in runs[first:end]:
                 blob.left, blob.right = min(blob.left, run.left), max(blob.right, run.right)
@@ -56,8 +54,8 @@ def _gather(runs: Runs, min_area: float, blobs: Blobs) -> int:
 
 
 @kernel
-def measure_blobs(blobs: Blobs, runs: Runs, belief: Mask, flow: Flow, gains: Floats, doubtful_logit: float) -> None:
-    """A blob whose core has `doubtful_logit` has no support, and one with a unit more has all.
+def measure_blobs(blobs: Blobs, runs: Runs, belief: Mask, flow: Flow, gains: Floats, least_logit: float) -> None:
+    """A blob whose core has `least_logit` has no support, and one with a unit more has all.
 
     Each pixel weighs as much as its own logit, so a doubtful fringe does not count against a sure body.
     """
@@ -75,5 +73,5 @@ def measure_blobs(blobs: Blobs, runs: Runs, belief: Mask, flow: Flow, gains: Flo
                 own_x += matched * (ground[0, r, c] - origins[SHIFT_X, r, c])
                 own_y += matched * (ground[1, r, c] - origins[SHIFT_Y, r, c])
         blob.own_x, blob.own_y = own_x / (weight + 0.01 * blob.area), own_y / (weight + 0.01 * blob.area)
-        logit = squared / (believed + 1) - doubtful_logit
-        blob.support, blob.chance = min(logit, 1.0), 1 / (1 + math.exp(-logit))
+        blob.logit = squared / (believed + 1)
+        blob.support = min(blob.logit - least_logit, 1.0)

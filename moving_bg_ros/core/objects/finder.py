@@ -15,19 +15,22 @@ from ..compiled.planes import mask_above
 from ..flow.cells import Flow
 from ..judge.stage import Verdict, level_of
 from .association import NOBODY
-from .blobs import find_blobs, measure_blobs
+from .blobs import Blobs, find_blobs, measure_blobs
 from .grouping import group_pixels
+from .realness import realness
 from .runs import Runs, connected_runs, paint
 from .tracks import AS_PUBLISHED, JUDGED, Tracker, Tracks
 
 FEWEST_JUDGED, FEWEST_UNJUDGED = 3, 6  # pixels at the working size; fewer cannot be told from noise
 OUTLINE_LOGIT = -0.7  # Under 0, since training makes the judge wary of phantoms, and so of thin limbs.
-DOUBTFUL_LOGIT = 1.3  # in the core of a blob that is as often a phantom as not
+CORE_LOGIT = 1.3  # A blob whose core has less does not count towards a report.
 
 
 @dataclass(frozen=True)
 class Objects:
     tracks: Tracks  # those to report
+    blobs: Blobs
+    scores: np.ndarray  # by track
     movers: Mask  # all that may be moving, unconfirmed tracks too, at the working size
     flagged_share: float  # of the frame, before any blob was dropped
     _runs: Runs
@@ -41,29 +44,32 @@ class Objects:
 class ObjectFinder:
     def __init__(self, shape: tuple[int, int], allowed: Mask | None, settings: Settings, first_id: int) -> None:
         self._shape, self._allowed = shape, allowed
-        self._least_logit = 1 - 2 * settings.sensitivity
+        self._added_logit = 1 - 2 * settings.sensitivity
         rules, fewest = (JUDGED, FEWEST_JUDGED) if settings.motion_check else (AS_PUBLISHED, FEWEST_UNJUDGED)
         self._min_area = float(max(settings.min_area * shape[0] * shape[1], fewest))
         self.tracker, self.frames_to_confirm = Tracker(first_id, rules), math.ceil(rules.confirm) + 1
 
     def in_verdict(self, verdict: Verdict, flow: Flow, frame_from_previous: Matrix, step_s: float) -> Objects:
-        _, mask = cv2.threshold(verdict.belief, level_of(OUTLINE_LOGIT + self._least_logit), 255, cv2.THRESH_BINARY)
+        _, mask = cv2.threshold(verdict.belief, level_of(OUTLINE_LOGIT + self._added_logit), 255, cv2.THRESH_BINARY)
         mask = self._where_allowed(mask)
         runs = group_pixels(mask, verdict.belief, verdict.cells)
         blobs = find_blobs(runs, self._min_area)
-        measure_blobs(blobs, runs, verdict.belief, flow, verdict.gains, DOUBTFUL_LOGIT + 1.5 * self._least_logit)
+        measure_blobs(blobs, runs, verdict.belief, flow, verdict.gains, CORE_LOGIT + 1.5 * self._added_logit)
         tracks, ids = self.tracker.update(blobs, frame_from_previous, step_s)
         flagged_share = cv2.countNonZero(self._where_allowed(verdict.movers)) / mask.size
-        return Objects(tracks, verdict.movers, flagged_share, runs, _as_mask(ids > 0))
+        return Objects(tracks, blobs, realness(tracks, blobs), verdict.movers, flagged_share, runs, _as_mask(ids > 0))
 
     def in_difference(self, difference: Difference, frame_from_previous: Matrix, step_s: float) -> Objects:
         """As the papers do: a median filter, closing, and connected regions."""
         mask = self._where_allowed(cv2.medianBlur(mask_above(difference.changed, 0.0, *self._shape), 3))
         runs = connected_runs(cv2.morphologyEx(mask, cv2.MORPH_CLOSE, None))
-        tracks, ids = self.tracker.update(find_blobs(runs, self._min_area), frame_from_previous, step_s)
+        blobs = find_blobs(runs, self._min_area)
+        tracks, ids = self.tracker.update(blobs, frame_from_previous, step_s)
         movers = np.zeros(self._shape, np.uint8)
         paint(runs, _as_mask(ids != NOBODY), 1, movers)
-        return Objects(tracks, movers, cv2.countNonZero(mask) / mask.size, runs, _as_mask(ids > 0))
+        return Objects(
+            tracks, blobs, tracks["score"], movers, cv2.countNonZero(mask) / mask.size, runs, _as_mask(ids > 0)
+        )
 
     def _where_allowed(self, mask: Mask) -> Mask:
         return mask if self._allowed is None else mask & self._allowed

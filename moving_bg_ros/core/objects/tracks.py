@@ -14,7 +14,8 @@ import numpy as np
 from ...arrays import Integers, Matrix
 from ..camera.projection import project
 from ..compiled import inline, kernel
-from .association import NOBODY, associate, guess_leap
+from ..judge.stage import SURE_LOGIT
+from .association import NOBODY, associate, earlier_self, guess_leap
 from .blobs import Blobs
 from .boxes import BOX, Record, area, copy_box, move, offset, overlap, push_inside
 
@@ -41,7 +42,7 @@ TRACK = np.dtype(
         ("velocity_x", float),  # working pixels a second, over the ground
         ("velocity_y", float),
         ("credit", float),
-        ("score", float),
+        ("score", float),  # how sure its blobs have been of late
         ("age_s", float),  # since it was first seen
         ("moving_s", float),  # for how long it has been seen to move
         ("shared_s", float),  # and, since it last had a blob to itself, to share one
@@ -101,25 +102,31 @@ def _start(old: Tracks, blobs: Blobs, owners: Integers, step_s: float, tracks: T
 @kernel
 def _update(tracks: Tracks, blobs: Blobs, step_s: float, rules: Rules, next_id: int) -> int:
     for track in tracks:
-        earned, chance, track.unseen_s = -1.0, 0.0, track.unseen_s + step_s
+        earned, sureness, track.unseen_s = -1.0, 0.0, track.unseen_s + step_s
         if track.blob != NOBODY:
             blob, earned = blobs[track.blob], max(blobs[track.blob].support, -1.0)
-            chance, track.unseen_s = blob.chance, track.unseen_s * (earned <= 0)
+            sureness, track.unseen_s = min(blob.logit / SURE_LOGIT, 1.0), track.unseen_s * (earned <= 0)
             if track.sharing:
                 push_inside(track, blob)
             else:
                 _follow(track, blob, step_s)
             track.shared_s = (track.shared_s + step_s) * track.sharing
             track.moving_s += step_s * (earned > 0)
-        track.score += (chance - track.score) * (1 - math.exp(-step_s / SCORE_MEMORY_S))
+        track.score += (sureness - track.score) * (1 - math.exp(-step_s / SCORE_MEMORY_S))
         if earned < 0 and track.awake:
             earned *= MOST_CREDIT * step_s / min(PATIENCE_S, PATIENCE_OF_MOVING * track.moving_s)
         track.credit = min(max(track.credit + earned, 0.0), MOST_CREDIT)
         track.awake = track.credit > 0 and (track.awake or track.credit >= rules.confirm)
-        if track.awake and not track.id:
-            track.id, next_id = next_id, next_id + 1
         if track.blob == NOBODY and _has_stopped(track, rules):
             track.velocity_x = track.velocity_y = 0.0
+    for track in tracks:
+        if track.awake and not track.id:
+            index = earlier_self(track, tracks) if rules.hidden_s else NOBODY
+            if index == NOBODY:
+                track.id, next_id = next_id, next_id + 1
+            else:
+                lost = tracks[index]
+                track.id, track.age_s, lost.id, lost.credit, lost.awake = lost.id, lost.age_s, 0, 0.0, False
     return next_id
 
 
@@ -133,7 +140,9 @@ def _has_stopped(track: Record, rules: Rules) -> bool:
 @inline
 def _follow(track: Record, blob: Record, step_s: float) -> None:
     change_x, change_y = blob.own_x / step_s - track.velocity_x, blob.own_y / step_s - track.velocity_y
-    leaps = math.hypot(change_x, change_y) * step_s > LEAP * math.sqrt(area(blob)) and overlap(track, blob, 0.0, 0.0) > 0
+    leaps = (
+        math.hypot(change_x, change_y) * step_s > LEAP * math.sqrt(area(blob)) and overlap(track, blob, 0.0, 0.0) > 0
+    )
     if math.isnan(blob.own_x) or leaps:  # Without flow, the box's own progress tells the velocity.
         change_x, change_y = offset(track, blob)
         change_x, change_y = change_x / step_s, change_y / step_s

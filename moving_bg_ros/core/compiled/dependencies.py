@@ -26,7 +26,7 @@ def source_digest(path: str) -> str:
         return ""
 
 
-def inputs_of(function: Any) -> dict[Any, str]:
+def dependencies_of(function: Any) -> dict[Any, str]:
     """A digest for the function, and for each one that it leads to, as things stand now."""
     found: dict[Any, str] = {}
     waiting = [function]
