@@ -12,7 +12,7 @@ import cv2
 from ...arrays import Floats, Mask
 from ..compiled import kernel
 from ..compiled.patch import SIDE
-from ..compiled.planes import blend, load, load_pair, mask_above, new_planes, store
+from ..compiled.planes import blend, load, load_pair, mask_above, new_planes, store_pair
 from .cells import CELL, SHIFT_X, Flow
 from .matching import across_edges, tensor_at
 
@@ -24,7 +24,7 @@ SWEPT_PX = 0.3  # a frame; under a slower ground, everything looks fixed
 class Fixtures:
     def __init__(self, grid: tuple[int, int]) -> None:
         self._grid, self._frames = grid, 0
-        self.fixed = new_planes(1, *grid)  # up to 1, for each cell
+        self.fixed = new_planes(2, *grid)  # up to 1, for each cell: of late, and in this frame
 
     def update(self, flow: Flow, step_s: float) -> None:
         self._frames += 1
@@ -51,4 +51,4 @@ def _update(flow: Flow, rate: float, rows: int, columns: int, fixed: Floats) -> 
             moved = across_edges(xx, xy, yy, x, y) / texture
             swept = across_edges(xx, xy, yy, ground_x, ground_y) / texture
             now = STILL_PX**2 / (STILL_PX**2 + moved) * swept / (swept + SWEPT_PX**2)
-            store(fixed, 0, c, r, blend(load(fixed, 0, c, r), now + 1e-6, rate))
+            store_pair(fixed, 0, c, r, blend(load(fixed, 0, c, r), now + 1e-6, rate), now)

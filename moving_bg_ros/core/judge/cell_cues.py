@@ -11,7 +11,7 @@ from ...arrays import Floats
 from ..camera.klt import mismatch
 from ..compiled import Workers, inline, kernel
 from ..compiled.numerics import quantile
-from ..compiled.patch import MARGIN, SIDE, Patch, columns, filled, larger, root, rows
+from ..compiled.patch import MARGIN, SIDE, Patch, filled, larger, root
 from ..compiled.planes import blend, load, load_pair, new_planes, store_pair
 from ..flow.cells import (
     ALONG,
@@ -205,11 +205,11 @@ def _cell_colours(local_colour: Floats, brightness: float, contrast: float, colo
 
 @kernel
 def _other_cues(
-    flow: Flow, lately: Floats, colours: Floats, fixed: Floats, whole_frame: np.ndarray, height: int, width: int,
+    flow: Flow, lately: Floats, colours: Floats, fixed: Floats, whole_frame: np.ndarray, rows: int, columns: int,
     inputs: Floats,
 ) -> None:  # fmt: skip
-    for r in range(0, height, SIDE):
-        for c in range(0, width, SIDE):
+    for r in range(0, rows, SIDE):
+        for c in range(0, columns, SIDE):
             xx, xy, yy = tensor_at(flow.matches, c, r)
             texture, corner = (xx + yy) / (16 * flow.noise), larger(xx * yy - xy * xy, 0) / (xx + yy + 1e-3)
             put_cell_cues(inputs, CELL_CUE.texture, c, r, compressed(texture), compressed(corner / (4 * flow.noise)))
@@ -217,9 +217,8 @@ def _other_cues(
             put_cell_cues(inputs, CELL_CUE.mismatch, c, r, compressed(cost), load(flow.origins, SEEN, c, r))
             put_cell_cues(inputs, CELL_CUE.moved_lately, c, r, root(load(lately, _MOVED, c, r)), load(colours, 0, c, r))
             put_cell_cues(inputs, CELL_CUE.redness, c, r, load(colours, 1, c, r), load(colours, 2, c, r))
-            aside = larger(abs((columns() + (c + 0.5)) * (2 / width) - 1), abs((rows() + (r + 0.5)) * (2 / height) - 1))
-            still = load(fixed, 0, c, r)
-            put_cell_cues(inputs, CELL_CUE.fixed, c, r, still, still * aside * aside)
+            lately_fixed, now_fixed = load_pair(fixed, 0, c, r)
+            put_cell_cues(inputs, CELL_CUE.fixed_lately, c, r, lately_fixed, now_fixed)
             for index in range(0, len(whole_frame), 2):
                 first, second = compressed(filled(whole_frame[index])), compressed(filled(whole_frame[index + 1]))
                 put_cell_cues(inputs, CELL_CUE.step + index, c, r, first, second)
