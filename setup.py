@@ -44,7 +44,7 @@ setup(
     entry_points={
         "console_scripts": [
             f"detector_node = {NAME}.ros.node:main",
-            f"camera_node = {NAME}.ros.camera:main",
+            f"camera_node = {NAME}.ros.camera_node:main",
             f"moving-bg = {NAME}.cli.main:main",
         ]
     },

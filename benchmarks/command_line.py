@@ -20,12 +20,14 @@ from rosbags import rosbag2
 from rosbags.typesys import Stores, get_typestore
 
 from moving_bg_ros import Detector
-from moving_bg_ros.cli.pipeline import Outputs, detect
+from moving_bg_ros.cli.output_files import OutputFiles
+from moving_bg_ros.cli.processing import process_frames
 from moving_bg_ros.evaluation.fly_over import fly_over
-from moving_bg_ros.io.recordings.frames import NANOSECONDS
 from moving_bg_ros.io.recordings.opening import Selection, open_recording
-from moving_bg_ros.io.recordings.video import VideoWriter, read_video
-from moving_bg_ros.io.results.files import ResultFolder, Run
+from moving_bg_ros.io.recordings.recording import NS_PER_S
+from moving_bg_ros.io.recordings.video import read_video
+from moving_bg_ros.io.results.folder import ResultFolder, Run
+from moving_bg_ros.io.video_writer import VideoWriter
 
 TARGET = 0.7
 STAGES = ("decode", "detect", "write")
@@ -45,7 +47,7 @@ def bag_of(video: Path, path: Path, frames: int) -> Path:
         connection = bag.add_connection("/camera/image_raw", kind, typestore=store)
         for frame in itertools.islice(read_video(video), frames):
             height, width = frame.image.shape[:2]
-            stamp = store.types["builtin_interfaces/msg/Time"](*divmod(frame.time_ns, NANOSECONDS))
+            stamp = store.types["builtin_interfaces/msg/Time"](*divmod(frame.time_ns, NS_PER_S))
             header = store.types["std_msgs/msg/Header"](stamp, "camera")
             message = store.types[kind](header, height, width, "bgr8", 0, 3 * width, frame.image.ravel())
             bag.write(connection, frame.time_ns, store.serialize_cdr(message, kind))
@@ -60,13 +62,13 @@ def stage_rates(source: Path, scratch: Path) -> dict[str, float]:
     detector = Detector()
     detector.compile()
     frames = recording.frames()
-    with closing(Outputs(ResultFolder(scratch), Run())) as outputs:
+    with closing(OutputFiles(ResultFolder(scratch), Run())) as outputs:
         while batch := list(itertools.islice(frames, 25)):  # so that a stage finds its own data in the caches
-            steps = list(detect(detector, batch))
-            seconds["detect"] += sum(step.seconds for step in steps)
+            processed_frames = list(process_frames(detector, batch))
+            seconds["detect"] += sum(processed.processing_s for processed in processed_frames)
             began = time.perf_counter()
-            for step in steps:
-                outputs.write(step)
+            for processed in processed_frames:
+                outputs.write(processed)
             seconds["write"] += time.perf_counter() - began
     return {stage: count / seconds[stage] for stage in STAGES}
 

@@ -9,7 +9,7 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from moving_bg_ros.ros.transport import profile_environment
+from moving_bg_ros.ros.middleware import profile_environment
 
 
 def generate_launch_description():

@@ -21,7 +21,7 @@ from moving_bg_ros.ros.launching import (
     misspelt,
     node_arguments,
 )
-from moving_bg_ros.ros.transport import profile_environment
+from moving_bg_ros.ros.middleware import profile_environment
 
 LAST_RESULTS_S = 1.0  # for the frames that still wait in the node when the bag ends
 

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
 
-from ..io.results.files import Run
+from ..io.results.folder import Run
 from .executors import executor_for
-from .exits import ExitCode, complain
+from .exits import ExitCode, print_problem
 from .job import Job, Outcome, cause_of
 from .progress import progress_bars
 
@@ -21,7 +21,7 @@ def run_batch(jobs: list[Job], at_once: int = 1, scheduler: str | None = None) -
     statuses: Counter[str] = Counter()
     names = {str(job.out): job.out.name if len(jobs) > 1 else job.source.name for job in jobs}
     with (
-        executor_for(len(jobs), at_once, scheduler) as (submit, link),
+        executor_for(len(jobs), at_once, scheduler) as (submit, channel),
         _stop_requests() as requests,
         progress_bars(len(jobs)) as bars,
     ):
@@ -30,17 +30,17 @@ def run_batch(jobs: list[Job], at_once: int = 1, scheduler: str | None = None) -
             while pending:
                 ended = wait(pending, _POLL_S, FIRST_COMPLETED).done
                 if requests:
-                    link.stop.set()
-                for _ in range(link.progress.qsize()):
-                    out, frames, expected = link.progress.get()
+                    channel.stop.set()
+                for _ in range(channel.progress.qsize()):
+                    out, frames, expected = channel.progress.get()
                     bars.advance(names[out], frames, expected)
                 for future in [each for each in pending if each in ended]:
                     job, outcome = pending.pop(future), _outcome(future)
                     bars.finish(names[str(job.out)])
-                    _tell(job, outcome)
+                    _print_outcome(job, outcome)
                     statuses[outcome.status] += 1
         finally:
-            link.stop.set()
+            channel.stop.set()
     if len(jobs) > 1:
         print(f"{len(jobs)} recordings: {', '.join(f'{count} {status}' for status, count in sorted(statuses.items()))}")
     if statuses["interrupted"]:
@@ -70,18 +70,18 @@ def _outcome(future: Future[Outcome]) -> Outcome:
     return future.result() if error is None else Outcome("failed", cause_of(error))
 
 
-def _tell(job: Job, outcome: Outcome) -> None:
+def _print_outcome(job: Job, outcome: Outcome) -> None:
     run = outcome.run
     if outcome.status == "skipped":
         print(f"{job.source}: skipped, already finished in {job.out} (--overwrite does it again)", flush=True)
         return
     for warning in run.warnings if run else ():
-        complain(f"{job.source}: {warning}", "warning")
+        print_problem(f"{job.source}: {warning}", "warning")
     if run and run.complete and outcome.status == "done":
         print(f"{job.source}: {_summary(run)}\n  results in {job.out}", flush=True)
     elif outcome.cause:
         kept = f"\n  {run.frames} frames are in {job.out}, marked incomplete" if run else ""
-        complain(f"{job.source}: {outcome.cause}{kept}")
+        print_problem(f"{job.source}: {outcome.cause}{kept}")
 
 
 def _summary(run: Run) -> str:

@@ -10,11 +10,11 @@ from pathlib import Path
 from ..evaluation.fly_over import fly_over
 from ..evaluation.labels import Truth
 from ..evaluation.metrics import as_boxes
-from ..evaluation.report.page import Judged, write_report
+from ..evaluation.report.page import Evaluation, write_report
 from ..evaluation.scoring import score
-from ..io.poses import FoundPose
-from ..io.recordings.frames import NANOSECONDS, Frame, Recording
-from ..io.results.files import ResultFolder
+from ..io.recordings.recording import NS_PER_S, RecordedFrame, Recording
+from ..io.results.folder import ResultFolder
+from ..io.tf_poses import FoundPose
 from .batch import run_batch
 from .chosen_settings import chosen_settings
 from .evaluate import as_text
@@ -37,10 +37,12 @@ class _FlyOver:
         self.warnings: list[str] = []
         self._scene = list(fly_over(frames=_FRAMES))
 
-    def frames(self) -> Generator[Frame]:
+    def frames(self) -> Generator[RecordedFrame]:
         for each in self._scene:
-            time_ns = round(each.stamp * NANOSECONDS)
-            yield Frame(each.image, each.stamp, time_ns, calibration=each.calibration, pose=FoundPose(each.pose))
+            time_ns = round(each.stamp * NS_PER_S)
+            yield RecordedFrame(
+                each.image, each.stamp, time_ns, calibration=each.calibration, pose=FoundPose(each.pose)
+            )
 
     def check_size(self, width: int, height: int) -> None:
         """The frames are the labels' own, so they always fit."""
@@ -64,6 +66,6 @@ def run(arguments: Namespace) -> ExitCode:
     code = run_batch([_DemoJob(name, folder.path, settings, overlay=True, overwrite=arguments.overwrite, scene=scene)])
     if code is ExitCode.DONE:
         scores = score(folder, scene)
-        write_report(folder.report_file, folder, Judged(scene, scores, scene.frames()))
+        write_report(folder.report_file, folder, Evaluation(scene, scores, scene.frames()))
         print(f"\n{as_text(scores)}\n\nWatch {folder.overlay_file}\nOpen  {folder.report_file}")
     return code

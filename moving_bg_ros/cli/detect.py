@@ -10,7 +10,7 @@ from pathlib import Path
 from ..io.recordings.opening import Selection
 from ..io.recordings.sources import is_stream
 from .batch import run_batch
-from .chosen_settings import chosen_frames, chosen_settings
+from .chosen_settings import chosen_settings, chosen_tf_frames
 from .exits import ExitCode, UsageError
 from .job import Job
 
@@ -19,7 +19,7 @@ def run(arguments: Namespace) -> ExitCode:
     settings = chosen_settings(arguments)
     selection = Selection(
         arguments.topic, arguments.camera_info, arguments.start, arguments.duration, arguments.fps, arguments.timeout,
-        *chosen_frames(arguments),
+        *chosen_tf_frames(arguments),
     )  # fmt: skip
     sources, out = list(dict.fromkeys(arguments.inputs)), Path(os.path.abspath(arguments.out))
     if (stream := next(filter(is_stream, sources), None)) and (len(arguments.inputs) > 1 or arguments.scheduler):
@@ -34,16 +34,16 @@ def run(arguments: Namespace) -> ExitCode:
 
 def folder_names(sources: list[Path]) -> list[str]:
     """Each recording's own name, with as much more of its path as it takes to tell it from the others."""
-    ladders = [_names_for(path) for path in sources]
+    candidates = [_names_for(path) for path in sources]
     while True:
-        counts = Counter(ladder[0].casefold() for ladder in ladders)
-        clashing = [ladder for ladder in ladders if counts[ladder[0].casefold()] > 1]
+        counts = Counter(names[0].casefold() for names in candidates)
+        clashing = [names for names in candidates if counts[names[0].casefold()] > 1]
         if not clashing:
-            return [ladder[0] for ladder in ladders]
-        if all(len(ladder) == 1 for ladder in clashing):
+            return [names[0] for names in candidates]
+        if all(len(names) == 1 for names in clashing):
             raise UsageError(f"two inputs would share the folder {clashing[0][0]}; run them apart")
-        for ladder in clashing:
-            del ladder[: len(ladder) > 1]
+        for names in clashing:
+            del names[: len(names) > 1]
 
 
 def _names_for(path: Path) -> list[str]:

@@ -8,14 +8,14 @@ from argparse import Namespace
 from ..evaluation.labels import read_labels
 from ..evaluation.metrics import OVERLAPS
 from ..evaluation.scoring import Scores, figure_text, score
-from ..io.results.files import ResultFolder
-from .exits import ExitCode, complain
+from ..io.results.folder import ResultFolder
+from .exits import ExitCode, print_problem
 
 
 def run(arguments: Namespace) -> ExitCode:
     scores = score(ResultFolder(arguments.results), read_labels(arguments.truth), *arguments.frames)
     for note in scores.notes:
-        complain(note, "warning")
+        print_problem(note, "warning")
     print(json.dumps(scores.as_json(), indent=2) if arguments.json else as_text(scores))
     return ExitCode.DONE
 

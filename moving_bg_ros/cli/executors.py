@@ -1,4 +1,4 @@
-"""Where jobs run: on a thread, in child processes or on a Dask cluster. Each gives a `submit` and a `Link`."""
+"""Where jobs run: on a thread, in child processes or on a Dask cluster. Each gives a `submit` and a `Channel`."""
 
 from __future__ import annotations
 
@@ -14,10 +14,10 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from multiprocessing.managers import SyncManager
 from typing import Any
 
-from .exits import UsageError, complain
-from .job import Job, Link, Outcome, run_job
+from .exits import UsageError, print_problem
+from .job import Channel, Job, Outcome, run_job
 
-Executor = tuple[Callable[[Job], Future[Outcome]], Link]
+Executor = tuple[Callable[[Job], Future[Outcome]], Channel]
 _CONNECT_TIMEOUT_S = 10
 _SPAWN = multiprocessing.get_context("spawn")  # A fork would copy OpenCV's locks without its threads.
 
@@ -30,9 +30,9 @@ def executor_for(recordings: int, jobs: int = 1, scheduler: str | None = None) -
 
 @contextmanager
 def _thread() -> Iterator[Executor]:
-    link = Link(threading.Event(), queue.Queue())
+    channel = Channel(threading.Event(), queue.Queue())
     with ThreadPoolExecutor(1, "detect") as thread:
-        yield (lambda job: thread.submit(run_job, job, link)), link
+        yield (lambda job: thread.submit(run_job, job, channel)), channel
 
 
 @contextmanager
@@ -40,19 +40,19 @@ def _processes(count: int) -> Iterator[Executor]:
     """Each process is a pool of its own, so that one that dies takes only its own recording with it."""
     manager = SyncManager(ctx=_SPAWN)
     manager.start(_follow_parent)
-    link, mine = Link(manager.Event(), manager.Queue()), threading.local()
+    channel, mine = Channel(manager.Event(), manager.Queue()), threading.local()
 
     def in_child(job: Job) -> Outcome:
         if getattr(mine, "pool", None) is None:
             mine.pool = pools.enter_context(ProcessPoolExecutor(1, _SPAWN, _follow_parent))
         try:
-            return mine.pool.submit(run_job, job, link).result()
+            return mine.pool.submit(run_job, job, channel).result()
         except BrokenProcessPool:
             mine.pool = None
             return Outcome("failed", "the process that worked on it crashed or was killed, perhaps for lack of memory")
 
     with manager, ExitStack() as pools, ThreadPoolExecutor(count, "job") as threads:
-        yield (lambda job: threads.submit(in_child, job)), link
+        yield (lambda job: threads.submit(in_child, job)), channel
 
 
 def _follow_parent() -> None:
@@ -79,19 +79,19 @@ def _cluster(address: str) -> Iterator[Executor]:
         raise UsageError(f"cannot reach a Dask scheduler at {address}: {error}") from None
     with client, client.get_executor(pure=False) as cluster:
         if not client.nthreads():
-            complain(f"the cluster at {address} has no workers yet; waiting for one", "warning")
+            print_problem(f"the cluster at {address} has no workers yet; waiting for one", "warning")
         name = f"moving-bg-{client.id}"
-        yield (lambda job: cluster.submit(_on_worker, job, name)), _cluster_link(name, client)
+        yield (lambda job: cluster.submit(_on_worker, job, name)), _cluster_channel(name, client)
 
 
-def _on_worker(job: Job, link_name: str) -> Outcome:
-    """The link travels by name: a scheduler deadlocks when it unpickles a Queue."""
+def _on_worker(job: Job, channel_name: str) -> Outcome:
+    """The channel travels by name: a scheduler deadlocks when it unpickles a Queue."""
     import distributed
 
-    return run_job(job, _cluster_link(link_name, distributed.get_client()))
+    return run_job(job, _cluster_channel(channel_name, distributed.get_client()))
 
 
-def _cluster_link(name: str, client: Any) -> Link:
+def _cluster_channel(name: str, client: Any) -> Channel:
     import distributed
 
-    return Link(distributed.Event(name, client), distributed.Queue(name, client))
+    return Channel(distributed.Event(name, client), distributed.Queue(name, client))

@@ -17,5 +17,5 @@ class UsageError(Exception):
     """The command cannot be carried out as it was given. The message says what to change."""
 
 
-def complain(problem: object, kind: str = "error") -> None:
+def print_problem(problem: object, kind: str = "error") -> None:
     print(f"moving-bg: {kind}: {problem}", file=sys.stderr)

@@ -13,20 +13,22 @@ from typing import Any, Literal
 import cv2
 
 from ..detector import Detector
-from ..io.poses import FRAME_OPTIONS
-from ..io.recordings.frames import Frame, InputError, Recording, Unreadable, is_live
+from ..io.errors import InputError
 from ..io.recordings.opening import Selection, fingerprint, open_recording
+from ..io.recordings.recording import RecordedFrame, Recording, UnreadableFrame, is_live
 from ..io.recordings.sources import Source, is_stream
-from ..io.results.files import ResultFolder, Run
+from ..io.results.folder import ResultFolder, Run
 from ..io.settings_file import write_settings
 from ..io.text_files import reserve_room
+from ..io.tf_poses import TF_OPTIONS
 from ..limits import FrameError
 from ..settings import SettingError, Settings
 from ..version import version
 from .exits import UsageError
-from .overlap import read_ahead, write_behind
+from .output_files import OutputFiles
 from .overwriting import check_replaceable, claimed, finished_run
-from .pipeline import Outputs, Step, detect
+from .processing import ProcessedFrame, process_frames
+from .stage_threads import read_ahead, write_behind
 
 _REPORT_EVERY_S = 0.2
 Status = Literal["done", "skipped", "failed", "refused", "interrupted"]
@@ -72,7 +74,7 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Link:
+class Channel:
     """Between a job and the command: an Event and a Queue of threading, multiprocessing or Dask."""
 
     stop: Any
@@ -83,11 +85,11 @@ class Interrupted(Exception):
     """The user asked the command to stop."""
 
 
-_FORESEEN = (InputError, FrameError, SettingError, OSError, Interrupted)
+_EXPECTED_ERRORS = (InputError, FrameError, SettingError, OSError, Interrupted)
 
 
-def run_job(job: Job, link: Link) -> Outcome:
-    if link.stop.is_set():
+def run_job(job: Job, channel: Channel) -> Outcome:
+    if channel.stop.is_set():
         return Outcome("interrupted")
     folder, run = ResultFolder(job.out), Run()
     try:
@@ -95,16 +97,16 @@ def run_job(job: Job, link: Link) -> Outcome:
         if not job.overwrite and (finished := finished_run(folder, run)):
             return Outcome("skipped", run=finished)
         check_replaceable(folder, run, job.overwrite)
-        _carry_out(replace(job, stopped=link.stop.is_set), folder, run, link)
+        _process_recording(replace(job, stopped=channel.stop.is_set), folder, run, channel)
     except UsageError as error:
         return Outcome("refused", str(error))
-    except _FORESEEN as error:
+    except _EXPECTED_ERRORS as error:
         status: Status = "interrupted" if isinstance(error, Interrupted) else "failed"
         return Outcome(status, cause_of(error), run if run.frames else None)
     return Outcome("done", run=run)
 
 
-def _carry_out(job: Job, folder: ResultFolder, run: Run, link: Link) -> None:
+def _process_recording(job: Job, folder: ResultFolder, run: Run, channel: Channel) -> None:
     cv2.setNumThreads(job.settings.threads)
     recording, detector = job.open(), Detector(**asdict(job.settings))
     run.topic = recording.topic
@@ -112,18 +114,18 @@ def _carry_out(job: Job, folder: ResultFolder, run: Run, link: Link) -> None:
     began = time.perf_counter()
     with ExitStack() as stack:
         frames = stack.enter_context(closing(read_ahead(recording.frames())))
-        steps = detect(detector, _until_stopped(frames, recording, link))
-        first = next(steps)  # Earlier results are given up only for a recording that can be read.
-        report = _reporter(link, job, run, recording)
+        processed_frames = process_frames(detector, _until_stopped(frames, recording, channel))
+        first = next(processed_frames)  # Earlier results are given up only for a recording that can be read.
+        report = _reporter(channel, job, run, recording)
         report()
         stack.enter_context(claimed(folder, run, job.overwrite))
         try:
             reserve_room(folder.run_file)
-            frame_names = {name: value for name in FRAME_OPTIONS if (value := getattr(job.selection, name))}
+            frame_names = {name: value for name in TF_OPTIONS if (value := getattr(job.selection, name))}
             write_settings(folder.settings_file, job.settings, frame_names)
             world_frame = job.selection.world_frame or ""
-            with closing(Outputs(folder, run, job.overlay, job.bag, job.masks, job.clips, world_frame)) as outputs:
-                write_all(itertools.chain([first], steps), outputs, report)
+            with closing(OutputFiles(folder, run, job.overlay, job.bag, job.masks, job.clips, world_frame)) as outputs:
+                write_all(itertools.chain([first], processed_frames), outputs, report)
             run.complete, run.cause = True, ""
         except Exception as error:  # Whatever it was, the folder should say so.
             run.cause = cause_of(error)
@@ -136,31 +138,31 @@ def _carry_out(job: Job, folder: ResultFolder, run: Run, link: Link) -> None:
 
 
 def _until_stopped(
-    frames: Iterable[Frame | Unreadable], recording: Recording, link: Link
-) -> Iterator[Frame | Unreadable]:
+    frames: Iterable[RecordedFrame | UnreadableFrame], recording: Recording, channel: Channel
+) -> Iterator[RecordedFrame | UnreadableFrame]:
     """A stream's frames just end when it is stopped. That is the proper end only of a live one that gave some."""
     gave_some = False
     for frame in frames:
         gave_some = True
         yield frame
-    if link.stop.is_set() and not (gave_some and is_live(recording)):
+    if channel.stop.is_set() and not (gave_some and is_live(recording)):
         raise Interrupted("interrupted")
 
 
-def write_all(steps: Iterable[Step], outputs: Outputs, report: Callable[[], None]) -> None:
+def write_all(processed_frames: Iterable[ProcessedFrame], outputs: OutputFiles, report: Callable[[], None]) -> None:
     due = time.monotonic() + _REPORT_EVERY_S
     with write_behind(outputs.write) as write:
-        for step in steps:
-            write(step)
+        for processed in processed_frames:
+            write(processed)
             if time.monotonic() >= due:
                 report()
                 due = time.monotonic() + _REPORT_EVERY_S
 
 
-def _reporter(link: Link, job: Job, run: Run, recording: Recording) -> Callable[[], None]:
+def _reporter(channel: Channel, job: Job, run: Run, recording: Recording) -> Callable[[], None]:
     def report() -> None:
-        link.progress.put((str(job.out), run.frames, recording.expected_frames))
-        if link.stop.is_set() and not is_live(recording):
+        channel.progress.put((str(job.out), run.frames, recording.expected_frames))
+        if channel.stop.is_set() and not is_live(recording):
             raise Interrupted("interrupted")
 
     return report
@@ -169,4 +171,4 @@ def _reporter(link: Link, job: Job, run: Run, recording: Recording) -> Callable[
 def cause_of(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror} ({error.filename})" if error.filename else error.strerror
-    return str(error) if isinstance(error, _FORESEEN) else f"{type(error).__name__}: {error}"
+    return str(error) if isinstance(error, _EXPECTED_ERRORS) else f"{type(error).__name__}: {error}"

@@ -7,10 +7,10 @@ import io
 import sys
 from collections.abc import Sequence
 
-from ..io.recordings.frames import InputError
+from ..io.errors import InputError
 from ..settings import SettingError
 from .arguments import build_parser
-from .exits import ExitCode, UsageError, complain
+from .exits import ExitCode, UsageError, print_problem
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -21,16 +21,18 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Only now, so that no command waits for another's libraries.
         return int(importlib.import_module(f".{arguments.command}", __package__).run(arguments))
     except (UsageError, SettingError) as error:
-        complain(error)
+        print_problem(error)
         return ExitCode.USAGE
     except BrokenPipeError:  # as into `head`, which wants no message
         return ExitCode.FAILED
     except (InputError, OSError) as error:
-        complain(error)
+        print_problem(error)
         return ExitCode.FAILED
     except ModuleNotFoundError as error:  # A ROS workspace has only what the node needs.
-        complain(f"the command line needs {error.name}: install this package with pip, in an environment of its own")
+        print_problem(
+            f"the command line needs {error.name}: install this package with pip, in an environment of its own"
+        )
         return ExitCode.FAILED
     except KeyboardInterrupt:
-        complain("interrupted")
+        print_problem("interrupted")
         return ExitCode.INTERRUPTED

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ..io.recordings.frames import InputError
-from ..io.results.files import ResultFolder, Run
+from ..io.errors import InputError
+from ..io.results.folder import ResultFolder, Run
 from .exits import UsageError
 
 

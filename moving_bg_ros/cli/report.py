@@ -9,30 +9,31 @@ from dataclasses import fields, replace
 from pathlib import Path
 
 from ..evaluation.labels import read_labels
-from ..evaluation.report.page import Judged, is_report, write_report
+from ..evaluation.report.page import Evaluation, is_report, write_report
 from ..evaluation.scoring import score
-from ..io.recordings.frames import Frame, InputError, Unreadable
+from ..io.errors import InputError
 from ..io.recordings.opening import Selection, fingerprint, open_recording
-from ..io.results.files import ResultFolder, Run
-from .exits import ExitCode, UsageError, complain
+from ..io.recordings.recording import RecordedFrame, UnreadableFrame
+from ..io.results.folder import ResultFolder, Run
+from .exits import ExitCode, UsageError, print_problem
 
 
 def run(arguments: Namespace) -> ExitCode:
-    folder, judged = ResultFolder(arguments.results), None
+    folder, evaluation = ResultFolder(arguments.results), None
     if arguments.truth is None and arguments.frames != (1, None):
-        complain("--frames was not used: it chooses the frames to judge against --truth", "warning")
+        print_problem("--frames was not used: it chooses the frames to judge against --truth", "warning")
     path = arguments.out or folder.report_file
     if path.exists() and not arguments.overwrite and not is_report(path):
         raise UsageError(f"{path} exists, and is not a report; choose another --out, or --overwrite")
     if arguments.truth is not None:
         labels = read_labels(arguments.truth)
-        judged = Judged(labels, score(folder, labels, *arguments.frames), _frames_again(folder.read_run()))
-    write_report(path, folder, judged)
+        evaluation = Evaluation(labels, score(folder, labels, *arguments.frames), _frames_again(folder.read_run()))
+    write_report(path, folder, evaluation)
     print(path)
     return ExitCode.DONE
 
 
-def _frames_again(run: Run) -> Iterator[Frame | Unreadable]:
+def _frames_again(run: Run) -> Iterator[RecordedFrame | UnreadableFrame]:
     """To draw the worst frames on. The report does without if the recording has since moved or changed."""
     source = Path(run.input)
     with suppress(InputError, OSError):

@@ -12,7 +12,7 @@ from .metrics import STANDARD_OVERLAP, Counts
 _KEEP_PAIR = 1000  # outweighs any overlap: a pair of the last frame stays one for as long as it overlaps enough
 
 
-class Identity:
+class IdentityScorer:
     def __init__(self) -> None:
         self.switches = 0
         self._true_boxes = self._found_boxes = 0

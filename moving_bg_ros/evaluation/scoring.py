@@ -6,11 +6,11 @@ import math
 from dataclasses import asdict, dataclass, field
 from statistics import fmean
 
-from ..io.recordings.frames import InputError
-from ..io.results.files import Record, ResultFolder, json_number
+from ..io.errors import InputError
+from ..io.results.folder import Record, ResultFolder, json_number
 from ..overlaps import box_iou
 from ..results import State
-from .identity import Identity
+from .identity import IdentityScorer
 from .labels import Labels, Truth
 from .metrics import (
     OVERLAPS,
@@ -44,7 +44,7 @@ class Scores:
     notes: list[str]
     frames: list[FrameScore] = field(default_factory=list)
     by_overlap: list[Counts] = field(default_factory=lambda: [Counts()] * len(OVERLAPS))
-    identity: Identity | None = field(default_factory=Identity)  # None where the labels have no ids
+    identity: IdentityScorer | None = field(default_factory=IdentityScorer)  # None where the labels have no ids
 
     @property
     def boxes(self) -> Counts:

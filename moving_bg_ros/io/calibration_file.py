@@ -11,8 +11,8 @@ import numpy as np
 import yaml
 
 from ..calibration import Calibration
+from .errors import InputError
 from .messages import calibration_of
-from .recordings.frames import InputError
 from .text_files import read_text
 
 _LARGEST_BYTES = 2**20

@@ -55,7 +55,7 @@ def calibration_of(info: Any, image_topic: str = "") -> Calibration | None:
 
 
 @dataclass(frozen=True)
-class Delivery:
+class FrameStats:
     """What a frame's status says beyond the detector's result."""
 
     processing_s: float
@@ -64,7 +64,7 @@ class Delivery:
     malformed: int = 0  # those of them that could not be read
 
 
-class Messages:
+class MessageBuilder:
     """`class_of("sensor_msgs/msg/Image")` gives a message class; `as_data` makes a `uint8[]` field of a flat array."""
 
     def __init__(self, class_of: Callable[[str], Any], as_data: Callable[[np.ndarray], Any] = np.asarray) -> None:
@@ -122,17 +122,17 @@ class Messages:
             is_dense=is_dense,
         )
 
-    def status(self, header: Any, result: Result, delivery: Delivery, name: str = NODE_NAME) -> Any:
+    def status(self, header: Any, result: Result, stats: FrameStats, name: str = NODE_NAME) -> Any:
         values = {
             "reason": result.reason,
             "objects": len(result.detections),
             "inliers": result.inliers,
             "fit_error_px": f"{result.fit_error_px:.3f}",
             "repeated": str(result.repeated).lower(),
-            "processing_ms": f"{1000 * delivery.processing_s:.3f}",
-            "latency_ms": f"{1000 * delivery.latency_s:.3f}",
-            "dropped": delivery.dropped,
-            "malformed": delivery.malformed,
+            "processing_ms": f"{1000 * stats.processing_s:.3f}",
+            "latency_ms": f"{1000 * stats.latency_s:.3f}",
+            "dropped": stats.dropped,
+            "malformed": stats.malformed,
             "pose_used": str(result.ground is not None).lower(),
             "pose_reason": result.pose_reason,
         }

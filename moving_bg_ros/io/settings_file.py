@@ -10,12 +10,12 @@ from pathlib import Path
 import yaml
 
 from ..settings import SPECS, SettingError, Settings, Spec, Value, unknown_name_message
+from .errors import InputError
 from .messages import NODE_NAME
-from .poses import FRAME_OPTIONS
-from .recordings.frames import InputError
 from .text_files import read_text
+from .tf_poses import TF_OPTIONS
 
-_READ = SPECS | FRAME_OPTIONS
+_READ = SPECS | TF_OPTIONS
 # Parameters that say how the node runs, not what it finds.
 NODE_ONLY = (
     "autostart",
@@ -24,7 +24,7 @@ NODE_ONLY = (
     "reliability",
     "start_type_description_service",
     "use_sim_time",
-    *FRAME_OPTIONS,  # `read_frames` gives these.
+    *TF_OPTIONS,  # `read_tf_frames` gives these.
 )
 _PARAMETERS = "ros__parameters"
 _BOOLEANS = dict.fromkeys(("true", "yes", "on", "y", "1"), True) | dict.fromkeys(
@@ -35,9 +35,9 @@ _LARGEST_BYTES = 2**20
 Entries = dict[str, yaml.Node]
 
 
-def write_settings(path: Path, settings: Settings, frames: Mapping[str, str] | None = None) -> None:
+def write_settings(path: Path, settings: Settings, tf_frames: Mapping[str, str] | None = None) -> None:
     """Under `/**`, so that the file suits a node of any name."""
-    values = asdict(settings) | dict(frames or {})
+    values = asdict(settings) | dict(tf_frames or {})
     text = yaml.safe_dump({"/**": {_PARAMETERS: values}}, sort_keys=False, allow_unicode=True, width=2**16)
     path.write_text(text, encoding="utf-8")
 
@@ -60,9 +60,9 @@ def read_settings(path: Path) -> dict[str, Value]:
     return {name: value for name, value in _read(path).items() if name in SPECS}
 
 
-def read_frames(path: Path) -> dict[str, str]:
+def read_tf_frames(path: Path) -> dict[str, str]:
     """The tf frames that such a file names."""
-    return {name: str(value) for name, value in _read(path).items() if name in FRAME_OPTIONS}
+    return {name: str(value) for name, value in _read(path).items() if name in TF_OPTIONS}
 
 
 def _read(path: Path) -> dict[str, Value]:

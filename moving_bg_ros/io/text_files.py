@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from .recordings.frames import InputError
+from .errors import InputError
 
 LARGEST_BYTES = 256 * 2**20
 

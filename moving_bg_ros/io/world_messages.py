@@ -10,7 +10,7 @@ import numpy as np
 
 from ..results import Detection, Result
 from .drawing import colour_of
-from .messages import CLASS_ID, Messages
+from .messages import CLASS_ID, MessageBuilder
 from .transforms import plain_name
 
 # Under the node's name. The first two are only for frames that can see, and have a usable pose.
@@ -29,10 +29,10 @@ _MARKER = "visualization_msgs/msg/Marker"
 _MARKER_LIFE_S = 1  # so that markers go when the node does
 
 
-class WorldMessages:
+class WorldMessageBuilder:
     """Each takes the image's header, and gives its own the same stamp, in the world's frame."""
 
-    def __init__(self, messages: Messages, world_frame: str) -> None:
+    def __init__(self, messages: MessageBuilder, world_frame: str) -> None:
         self._messages, self._new, self._frame = messages, messages.new, plain_name(world_frame)
 
     def objects(self, header: Any, result: Result) -> Any:
@@ -45,7 +45,11 @@ class WorldMessages:
         points = [footprint_points(each) for each in placed]
         if result.ground and placed:
             nearer = result.ground.footprints(np.array([each.xywh for each in placed], float)).nearer
-            points += [_lane_points(each, way) for each, way in zip(placed, nearer, strict=True) if way.any()]
+            points += [
+                _lane_points(each, towards_camera)
+                for each, towards_camera in zip(placed, nearer, strict=True)
+                if towards_camera.any()
+            ]
         rows = np.concatenate([np.empty((0, 3)), *points]).astype("<f4").ravel().view(POINT)
         return self._messages.cloud(self._header(header), rows, is_dense=True)
 
@@ -80,7 +84,7 @@ class WorldMessages:
         )
 
     def _marker(
-        self, header: Any, group: str, number: int, shape: str, place: Sequence[float] = (0, 0, 0),
+        self, header: Any, group: str, number: int, shape: str, position: Sequence[float] = (0, 0, 0),
         scale: Sequence[float] = (1, 1, 1), points: Sequence[Any] = (), text: str = "", alpha: float = 1.0,
         action: str = "ADD",
     ) -> Any:  # fmt: skip
@@ -92,7 +96,7 @@ class WorldMessages:
             id=number,
             type=getattr(marker, shape),
             action=getattr(marker, action),
-            pose=self._messages.pose(place),
+            pose=self._messages.pose(position),
             scale=self._messages.xyz("Vector3", scale),
             color=self._new("std_msgs/msg/ColorRGBA", r=red, g=green, b=blue, a=alpha),
             lifetime=self._new("builtin_interfaces/msg/Duration", sec=_MARKER_LIFE_S, nanosec=0),
@@ -110,7 +114,7 @@ class WorldMessages:
         )
 
 
-def placed_hypothesis(messages: Messages, score: float, position: Sequence[float], covariance: Any) -> Any:
+def placed_hypothesis(messages: MessageBuilder, score: float, position: Sequence[float], covariance: Any) -> Any:
     """Of the class `moving`."""
     whole = np.eye(6) * _ANY_ANGLE
     whole[:3, :3] = covariance
@@ -128,10 +132,10 @@ def footprint_points(found: Detection) -> np.ndarray:
     )
 
 
-def _lane_points(found: Detection, way: np.ndarray) -> np.ndarray:
+def _lane_points(found: Detection, towards_camera: np.ndarray) -> np.ndarray:
     """Someone too near to show their feet must stop a robot, so wherever they may be is marked."""
-    count = min(math.ceil(np.hypot(*way) / POINT_SPACING_M) + 1, MOST_POINTS_A_SIDE**2)
-    return np.asarray(np.linspace((0, 0, POINT_HEIGHT_M), (*way, POINT_HEIGHT_M), count) + found.position)
+    count = min(math.ceil(np.hypot(*towards_camera) / POINT_SPACING_M) + 1, MOST_POINTS_A_SIDE**2)
+    return np.asarray(np.linspace((0, 0, POINT_HEIGHT_M), (*towards_camera, POINT_HEIGHT_M), count) + found.position)
 
 
 def _middle(found: Detection) -> tuple[float, float, float]:

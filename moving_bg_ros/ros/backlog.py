@@ -13,7 +13,7 @@ Item = TypeVar("Item")
 DEPTH = 6
 _OVERLOAD = 0.85  # the share of the time between frames that the detector may use, and still catch up
 _HISTORY = 21  # Medians over this many frames are not moved by one stall.
-_FIRST_VERDICT = 5  # frames; the first two are slow, as they allocate the model
+_FEWEST_TIMINGS = 5  # frames; the first two are slow, as they allocate the model
 
 
 class Backlog(Generic[Item]):
@@ -66,4 +66,4 @@ class Backlog(Generic[Item]):
             return statistics.median(self._intervals_s or [math.nan])
 
     def _overloaded(self) -> bool:
-        return len(self._work_s) >= _FIRST_VERDICT and statistics.median(self._work_s) > _OVERLOAD * self.interval_s
+        return len(self._work_s) >= _FEWEST_TIMINGS and statistics.median(self._work_s) > _OVERLOAD * self.interval_s

@@ -16,9 +16,9 @@ from sensor_msgs.msg import Image, PointCloud2
 from std_srvs.srv import Trigger
 
 from ..evaluation.fly_over import WORLD_FRAME
-from ..io.images import Decoder
+from ..io.images import ImageDecoder
 from ..io.messages import TRACK_ROW, seconds
-from ..io.recordings.video import VideoWriter
+from ..io.video_writer import VideoWriter
 from .sandbox import START_TIMEOUT_S, Child, Client, private_graph, ros_arguments, values_of
 
 _TOPICS = {"moving_bg/overlay": Image, "moving_bg/status": DiagnosticArray, "moving_bg/tracks": PointCloud2}
@@ -77,7 +77,7 @@ def _run(video: str, out: Path) -> Tally:
     with (
         private_graph(),
         Client("recorder", namespace) as client,
-        Child("-m", "moving_bg_ros.ros.camera", *ros_arguments(remaps, video=video, triggered=True)) as camera,
+        Child("-m", "moving_bg_ros.ros.camera_node", *ros_arguments(remaps, video=video, triggered=True)) as camera,
         Child("-m", "moving_bg_ros.ros.node", *ros_arguments(remaps, world_frame="" if video else WORLD_FRAME)) as node,
     ):
         for topic, kind in _TOPICS.items():
@@ -96,7 +96,7 @@ def _run(video: str, out: Path) -> Tally:
 
 def _record(client: Client, node: Child, out: Path) -> Tally:
     """The camera waits for each frame's overlay, so the video is whole however slow this machine is."""
-    tally, decoder = Tally(), Decoder()
+    tally, decoder = Tally(), ImageDecoder()
     overlays, statuses, tracks = (client.heard[topic] for topic in _TOPICS)
     with VideoWriter(out) as writer:
         while (shot := client.call(Trigger, "camera/trigger", _FRAME_TIMEOUT_S)).success:

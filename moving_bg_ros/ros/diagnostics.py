@@ -11,13 +11,13 @@ from rclpy.utilities import get_rmw_implementation_identifier
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
-from ..io.images.video_codecs import WAY_ROUND
+from ..io.images.video_codecs import VIDEO_ADVICE
 from ..io.recordings.bags.topics import COMPRESSED_VIDEO, FFMPEG_PACKET
-from .complaints import Complaints
-from .inputs import MatchingSubscription, type_name
+from .frame_loop import FrameLoop
+from .middleware import discovery_advice, large_image_advice
 from .outputs import MESSAGES
-from .pipeline import Pipeline
-from .transport import discovery_advice, large_image_advice
+from .subscription import MatchingSubscription, type_name
+from .throttled_log import ThrottledLog
 
 _IMAGE_TYPES = {type_name(Image), type_name(CompressedImage)}
 _VIDEO_TYPES = {COMPRESSED_VIDEO, FFMPEG_PACKET}
@@ -27,34 +27,34 @@ class Diagnostics:
     def __init__(self, node: Node, replay: bool) -> None:
         self._node, self._replay = node, replay
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        self._complaints = Complaints(node.get_logger())
+        self._log = ThrottledLog(node.get_logger())
         self._middleware = get_rmw_implementation_identifier()
         self._dropped = 0
 
-    def report(self, pipeline: Pipeline | None) -> None:
-        if pipeline is None:
+    def report(self, loop: FrameLoop | None) -> None:
+        if loop is None:
             self._dropped = 0
             self._publish("WARN", "not active", {}, "")
             return
-        now, vitals, images, dropped = time.monotonic(), pipeline.vitals, pipeline.camera.images, pipeline.dropped
-        level, message = vitals.verdict(now, pipeline.interval_s, dropped - self._dropped)
+        now, health, images, dropped = time.monotonic(), loop.health, loop.camera.images, loop.dropped
+        level, message = health.level_and_message(now, loop.interval_s, dropped - self._dropped)
         self._dropped = dropped
         values = {
-            "state": vitals.state,
-            "input_hz": f"{1 / pipeline.interval_s:.1f}",
-            "received": vitals.received,
-            "processed": vitals.results,
+            "state": health.state,
+            "input_hz": f"{1 / loop.interval_s:.1f}",
+            "received": health.received,
+            "processed": health.results,
             "dropped": dropped,
-            "malformed": vitals.malformed,
-            "processing_ms": f"{1000 * vitals.delivery.processing_s:.3f}",
-            "latency_ms": f"{1000 * vitals.delivery.latency_s:.3f}",
+            "malformed": health.malformed,
+            "processing_ms": f"{1000 * health.stats.processing_s:.3f}",
+            "latency_ms": f"{1000 * health.stats.latency_s:.3f}",
             "reliability": images.qos.reliability.name.lower(),
-            "calibrated": str(pipeline.camera.calibration is not None).lower(),
-            "pose_reason": vitals.pose_trouble(now),
+            "calibrated": str(loop.camera.calibration is not None).lower(),
+            "pose_reason": health.recent_pose_reason(now),
         }
         self._publish(level, message, values, images.topic)
-        if (silence_s := vitals.silence_s(now, pipeline.interval_s)) and (not self._replay or _is_deaf(images)):
-            self._complaints.warning(f"no frames on {images.topic} for {silence_s:.0f} s: {self._explain(images)}")
+        if (silence_s := health.silence_s(now, loop.interval_s)) and (not self._replay or _has_qos_mismatch(images)):
+            self._log.warning(f"no frames on {images.topic} for {silence_s:.0f} s: {self._explain(images)}")
 
     def _publish(self, level: str, message: str, values: dict[str, object], hardware_id: str) -> None:
         header = Header(stamp=self._node.get_clock().now().to_msg())
@@ -77,7 +77,7 @@ class Diagnostics:
         )
 
     def _likely_cause(self, images: MatchingSubscription, offered: list[str]) -> str:
-        if _is_deaf(images):
+        if _has_qos_mismatch(images):
             return "its publisher is best-effort, which a reliable subscription cannot hear; set reliability:=auto"
         if images.publishers:
             return (
@@ -86,14 +86,14 @@ class Diagnostics:
             )
         if others := self._node.get_publishers_info_by_topic(images.topic):
             kind = others[0].topic_type
-            remedy = WAY_ROUND if kind in _VIDEO_TYPES else "check image_transport"
+            remedy = VIDEO_ADVICE if kind in _VIDEO_TYPES else "check image_transport"
             return f"it carries {kind}, not {type_name(images.kind)}; {remedy}"
         if f"{images.topic}/compressed" in offered:
             return "only its compressed form is published; set image_transport:=compressed"
         if images.kind is CompressedImage and images.topic.rpartition("/")[0] in offered:
             return "only its raw form is published; set image_transport:=raw"
         if video := self._video_topics(images.topic.removesuffix("/compressed")):
-            return f"it is published only as a video stream, on {video[0]}; {WAY_ROUND}"
+            return f"it is published only as a video stream, on {video[0]}; {VIDEO_ADVICE}"
         if offered:
             return "nothing publishes it; choose another with image:=TOPIC"
         return f"no camera is running, or {discovery_advice(self._middleware)}"
@@ -103,6 +103,6 @@ class Diagnostics:
         return [name for name, types in topics if name.startswith(f"{beneath}/") and _VIDEO_TYPES.intersection(types)]
 
 
-def _is_deaf(images: MatchingSubscription) -> bool:
+def _has_qos_mismatch(images: MatchingSubscription) -> bool:
     offers = {each.qos_profile.reliability for each in images.publishers}
     return offers == {ReliabilityPolicy.BEST_EFFORT} and images.qos.reliability == ReliabilityPolicy.RELIABLE

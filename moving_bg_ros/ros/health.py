@@ -5,17 +5,17 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from ..io.messages import Delivery
+from ..io.messages import FrameStats
 from ..results import State
 
 SILENT_AFTER_S = 2.0
 _SILENT_AFTER_FRAMES = 3  # for cameras slower than that
 _BLIND_AFTER_S = 2.0
-_POSE_TROUBLE_S = 1.5  # longer than between two reports, so that one of them tells of it
+_POSE_REASON_S = 1.5  # longer than between two reports, so that one of them tells of it
 
 
 @dataclass
-class Vitals:
+class Health:
     """What has happened since the node became active. Times are `time.monotonic`'s."""
 
     started_s: float
@@ -26,34 +26,34 @@ class Vitals:
     malformed: int = 0
     state: State = State.WARMING_UP
     reason: str = ""
-    trouble: str = ""  # why the detector last went blind, or a frame was last skipped
-    delivery: Delivery = Delivery(math.nan)
+    problem: str = ""  # why the detector last went blind, or a frame was last skipped
+    stats: FrameStats = FrameStats(math.nan)
     pose_reason: str = ""  # why a frame last had no usable pose, and when
-    unposed_s: float = -math.inf
+    pose_missing_at_s: float = -math.inf
 
     def arrived(self, now_s: float) -> None:
         self.received += 1
         self.arrived_s = now_s
 
-    def processed(self, state: State, reason: str, delivery: Delivery, now_s: float) -> None:
+    def processed(self, state: State, reason: str, stats: FrameStats, now_s: float) -> None:
         self.results += 1
-        self.state, self.reason, self.delivery = state, reason, delivery
+        self.state, self.reason, self.stats = state, reason, stats
         if state.can_see:
-            self.blind_since_s, self.trouble = None, ""
+            self.blind_since_s, self.problem = None, ""
         elif self.blind_since_s is None:
             self.blind_since_s = now_s
         if state is State.LOST:
-            self.trouble = f"lost: {reason}"
+            self.problem = f"lost: {reason}"
 
-    def unposed(self, why: str, now_s: float) -> None:
-        self.pose_reason, self.unposed_s = why, now_s
+    def pose_missing(self, why: str, now_s: float) -> None:
+        self.pose_reason, self.pose_missing_at_s = why, now_s
 
-    def pose_trouble(self, now_s: float) -> str:
-        return self.pose_reason if now_s - self.unposed_s < _POSE_TROUBLE_S else ""
+    def recent_pose_reason(self, now_s: float) -> str:
+        return self.pose_reason if now_s - self.pose_missing_at_s < _POSE_REASON_S else ""
 
     def skipped(self, why: str) -> None:
         self.malformed += 1
-        self.trouble = f"frames cannot be used: {why}"
+        self.problem = f"frames cannot be used: {why}"
         if self.blind_since_s is None:
             self.blind_since_s = self.arrived_s
 
@@ -62,7 +62,7 @@ class Vitals:
         quiet_s = now_s - (self.started_s if self.arrived_s is None else self.arrived_s)
         return 0.0 if quiet_s < SILENT_AFTER_S or quiet_s < _SILENT_AFTER_FRAMES * interval_s else quiet_s
 
-    def verdict(self, now_s: float, interval_s: float, newly_dropped: int) -> tuple[str, str]:
+    def level_and_message(self, now_s: float, interval_s: float, newly_dropped: int) -> tuple[str, str]:
         """A DiagnosticStatus level's name, and a message."""
         if silence_s := self.silence_s(now_s, interval_s):
             return "ERROR", f"no frames for {silence_s:.0f} s"
@@ -70,10 +70,10 @@ class Vitals:
             return "WARN", "waiting for the first frame"
         # A detector that keeps restarting is lost and warming up by turns, and is as blind as one that stays lost.
         if self.blind_since_s is not None and now_s - self.blind_since_s >= _BLIND_AFTER_S:
-            return "ERROR", self.trouble or self._state_and_reason()
+            return "ERROR", self.problem or self._state_and_reason()
         if self.state is not State.OK:
             return "WARN", self._state_and_reason()
-        if why := self.pose_trouble(now_s):
+        if why := self.recent_pose_reason(now_s):
             return "WARN", f"no objects in metres: {why}"
         if newly_dropped:
             return "WARN", f"dropping frames: {newly_dropped} since the last report"

@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from ..io.errors import InputError
 from ..io.recordings.bags import topics
-from ..io.recordings.bags.files import Topic
+from ..io.recordings.bags.bag_file import Topic
 from ..io.recordings.bags.storage import open_storage
-from ..io.recordings.frames import InputError
 from ..io.settings_file import parse_value
 from ..settings import SettingError, Spec
 from .options import PARAMETERS
@@ -104,4 +104,4 @@ class Replay:
             return f"{problem}; choose one with image:= and image_transport:={topics.listed(self._counts, choices)}"
         if video := topics.cameras(self._counts):
             return f"{video[0][0]} is a video stream, which the node cannot decode; run `moving-bg detect` on the bag"
-        return topics.nothing_to_see(self._counts)
+        return topics.no_images_message(self._counts)

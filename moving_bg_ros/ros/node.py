@@ -20,12 +20,12 @@ from ..io.messages import NODE_NAME
 from ..io.settings_file import parse_value
 from ..settings import SettingError, unknown_name_message
 from .diagnostics import Diagnostics
+from .frame_loop import FrameLoop
 from .kernels import load_kernels
 from .options import PARAMETERS
 from .outputs import Outputs
 from .parameters import Parameters
-from .pipeline import Pipeline
-from .running import StartError, run
+from .process import StartError, run
 from .viewer import Viewer
 
 _FOLLOW_PERIOD_S = 0.2
@@ -38,22 +38,22 @@ class DetectorNode(LifecycleNode):
         # Undeclared names reach `Parameters`, which refuses them with the nearest match.
         super().__init__(NODE_NAME, allow_undeclared_parameters=True, parameter_overrides=list(overrides))
         self._configured = False
-        self._pipeline: Pipeline | None = None
+        self._loop: FrameLoop | None = None
         try:
-            self._settings = Parameters(self, self._on_new_detector)
+            self._config = Parameters(self, self._on_new_detector)
         except SettingError as error:
             self.destroy_node()
             raise StartError(error) from error
-        world_frame, diagnostics = str(self._settings.options["world_frame"]), Diagnostics(self, replay)
+        world_frame, diagnostics = str(self._config.options["world_frame"]), Diagnostics(self, replay)
         self._outputs, self._viewer = Outputs(self, world_frame), Viewer(self, world_frame)
         self.create_service(Trigger, "~/reset", self._on_reset)
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # A paused simulation must not pause the watchdogs.
-        self.create_timer(1.0, lambda: diagnostics.report(self._pipeline), clock=steady)
+        self.create_timer(1.0, lambda: diagnostics.report(self._loop), clock=steady)
         self.create_timer(_FOLLOW_PERIOD_S, self._follow_publishers, clock=steady)
         self._refuse_impossible_transitions()
 
     def autostart(self) -> None:
-        if self._settings.options["autostart"]:
+        if self._config.options["autostart"]:
             for trigger in (self.trigger_configure, self.trigger_activate):
                 if trigger() != TransitionCallbackReturn.SUCCESS:
                     raise StartError("the node could not activate itself; the log above says why")
@@ -88,35 +88,35 @@ class DetectorNode(LifecycleNode):
 
     def _configure(self) -> None:
         self.get_logger().info("loading the kernels; the first start compiles them, which takes some seconds")
-        _prepare(self._settings.detector)
+        _prepare(self._config.detector)
         self._configured = True
 
     def _activate(self) -> None:
-        options = {name: str(value) for name, value in self._settings.options.items()}
-        self._pipeline = Pipeline(self, self._settings.detector, self._outputs, self._viewer, options)
-        self.get_logger().info(f"ready: listening on {self._pipeline.camera.images.topic}")
+        options = {name: str(value) for name, value in self._config.options.items()}
+        self._loop = FrameLoop(self, self._config.detector, self._outputs, self._viewer, options)
+        self.get_logger().info(f"ready: listening on {self._loop.camera.images.topic}")
 
     def _deactivate(self) -> None:
-        if self._pipeline is not None:
-            self._pipeline.close()
-            self._pipeline = None
-            self._settings.detector.reset()
+        if self._loop is not None:
+            self._loop.close()
+            self._loop = None
+            self._config.detector.reset()
 
     def _on_new_detector(self, detector: Detector) -> None:
         if self._configured:
             _prepare(detector)
-        if self._pipeline is not None:
-            self._pipeline.restart(detector)
+        if self._loop is not None:
+            self._loop.restart(detector)
 
     def _on_reset(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        if self._pipeline is not None:
-            self._pipeline.restart(self._settings.detector)
+        if self._loop is not None:
+            self._loop.restart(self._config.detector)
         return Trigger.Response(success=True, message="the next frame starts a new background")
 
     def _follow_publishers(self) -> None:
-        if self._pipeline is not None:
-            self._pipeline.camera.follow()
-            self._pipeline.boxes.subscription.follow()
+        if self._loop is not None:
+            self._loop.camera.follow()
+            self._loop.boxes.subscription.follow()
 
     def _refuse_impossible_transitions(self) -> None:
         """Asked, say, to configure an active node, rclpy raises, and leaves the caller waiting for ever."""

@@ -1,6 +1,6 @@
 """The node's parameters that are not the detector's settings. They are read at start-up only."""
 
-from ..io.poses import FRAME_OPTIONS
+from ..io.tf_poses import TF_OPTIONS
 from ..settings import SPECS, Spec
 
 OPTIONS = {
@@ -15,6 +15,6 @@ OPTIONS = {
         ),
         Spec("autostart", True, "Configure and activate at once; false leaves that to a lifecycle manager."),
     )
-} | FRAME_OPTIONS
+} | TF_OPTIONS
 _SIM_TIME = Spec("use_sim_time", False, "Follow `/clock`; true when a bag is played.")
 PARAMETERS = SPECS | OPTIONS | {_SIM_TIME.name: _SIM_TIME}  # all that a user may set

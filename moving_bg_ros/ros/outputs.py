@@ -14,8 +14,8 @@ from rclpy.publisher import Publisher
 from std_msgs.msg import Header
 
 from ..calibration import Calibration
-from ..io.messages import RESULT_TYPES, Delivery, Messages
-from ..io.world_messages import WORLD_TYPES, WorldMessages
+from ..io.messages import RESULT_TYPES, FrameStats, MessageBuilder
+from ..io.world_messages import WORLD_TYPES, WorldMessageBuilder
 from ..results import Result
 
 _DEPTH = 10
@@ -34,7 +34,7 @@ def as_data(flat: np.ndarray) -> array.array[int]:
     return data
 
 
-MESSAGES = Messages(message_class, as_data)
+MESSAGES = MessageBuilder(message_class, as_data)
 
 
 def publish_if_wanted(publisher: Publisher, build: Callable[..., Any], *arguments: Any) -> None:
@@ -45,7 +45,7 @@ def publish_if_wanted(publisher: Publisher, build: Callable[..., Any], *argument
 class Outputs:
     def __init__(self, node: Node, world_frame: str) -> None:
         self._name = node.get_fully_qualified_name()
-        self._world = WorldMessages(MESSAGES, world_frame)
+        self._world = WorldMessageBuilder(MESSAGES, world_frame)
         kinds = RESULT_TYPES | ({name: WORLD_TYPES[name] for name in ("objects", "obstacles")} if world_frame else {})
         self._publishers = {
             name: node.create_publisher(message_class(kind), f"~/{name}", _DEPTH) for name, kind in kinds.items()
@@ -61,5 +61,5 @@ class Outputs:
             publish_if_wanted(self._publishers["objects"], self._world.objects, header, result)
         publish_if_wanted(self._publishers["mask"], MESSAGES.image, header, result.mask)
 
-    def publish_status(self, header: Header, result: Result, delivery: Delivery) -> None:
-        publish_if_wanted(self._publishers["status"], MESSAGES.status, header, result, delivery, self._name)
+    def publish_status(self, header: Header, result: Result, stats: FrameStats) -> None:
+        publish_if_wanted(self._publishers["status"], MESSAGES.status, header, result, stats, self._name)

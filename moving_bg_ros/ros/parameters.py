@@ -11,7 +11,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from ..detector import Detector
-from ..io.poses import check_frames
+from ..io.tf_poses import check_tf_frames
 from ..settings import SPECS, SettingError, Spec, unknown_name_message
 from .options import OPTIONS
 
@@ -24,7 +24,7 @@ class Parameters:
         # rclpy has no public way to tell what the user set from what was left at its default.
         given = {name: parameter.value for name, parameter in node._parameter_overrides.items()}
         self.options = {name: spec.checked(given.get(name, spec.default)) for name, spec in OPTIONS.items()}
-        check_frames(self.options["world_frame"], self.options["ground_frame"])
+        check_tf_frames(self.options["world_frame"], self.options["ground_frame"])
         self._chosen = {name: value for name, value in given.items() if name in SPECS}
         self.detector = Detector(**self._chosen)
         self._mirroring = False

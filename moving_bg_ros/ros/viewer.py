@@ -18,7 +18,7 @@ from visualization_msgs.msg import ImageMarker, MarkerArray
 
 from ..arrays import Image
 from ..io.drawing import Overlay, colour_of
-from ..io.world_messages import WorldMessages
+from ..io.world_messages import WorldMessageBuilder
 from ..results import Result
 from .outputs import MESSAGES, as_data, publish_if_wanted
 
@@ -32,9 +32,9 @@ class Viewer:
         self._jpeg = node.create_publisher(CompressedImage, node.resolve_topic_name("~/overlay") + "/compressed", 1)
         self._background = node.create_publisher(ImageMessage, "~/background", 1)
         self._marker = node.create_publisher(ImageMarker, "~/marker", 1)
-        self._world = WorldMessages(MESSAGES, world_frame)
-        self._bodies = node.create_publisher(MarkerArray, "~/objects/markers", 1) if world_frame else None
-        self._all = [each for each in (self._raw, self._jpeg, self._background, self._marker, self._bodies) if each]
+        self._world = WorldMessageBuilder(MESSAGES, world_frame)
+        self._markers_3d = node.create_publisher(MarkerArray, "~/objects/markers", 1) if world_frame else None
+        self._all = [each for each in (self._raw, self._jpeg, self._background, self._marker, self._markers_3d) if each]
         self._logger = node.get_logger()
         self._overlay = Overlay()
         self._background_at_s = -math.inf
@@ -68,8 +68,8 @@ class Viewer:
         self, header: Header, frame: Image, result: Result, overlay: Overlay, background: Image | None
     ) -> None:
         publish_if_wanted(self._marker, _box_lines, header, result)
-        if self._bodies:
-            publish_if_wanted(self._bodies, self._world.markers, header, result)
+        if self._markers_3d:
+            publish_if_wanted(self._markers_3d, self._world.markers, header, result)
         if self._raw.get_subscription_count() or self._jpeg.get_subscription_count():
             picture = overlay.paint(frame, result)
             publish_if_wanted(self._raw, MESSAGES.image, header, picture)

@@ -89,7 +89,7 @@ def test_a_slow_reader_gets_recent_frames(options):
         time.sleep(1.5)
         later = list(itertools.islice(frames, 6))
         frames.close()
-    assert later[-1].place.number - first.place.number > 20
+    assert later[-1].offset.number - first.offset.number > 20
     assert (first.stamp is None) == (not options)
     assert "dropped" in stream.warnings[0]
 
@@ -156,7 +156,7 @@ def test_a_source_that_is_late_itself_and_then_catches_up_loses_no_frame(tmp_pat
             file.write(clip[most:])
 
     threading.Thread(target=send, daemon=True).start()
-    numbers = [time.sleep(0.005) or frame.place.number for frame in open_recording(pipe, Selection()).frames()]
+    numbers = [time.sleep(0.005) or frame.offset.number for frame in open_recording(pipe, Selection()).frames()]
     assert numbers == list(range(1, 81))
 
 

@@ -6,8 +6,8 @@ from rosbags.typesys import get_types_from_msg
 from sample_recordings import BagMaker, records, run_of, scene, stamp_ns
 
 from moving_bg_ros.cli.main import main
-from moving_bg_ros.io.poses import TF_MESSAGE
-from moving_bg_ros.io.settings_file import read_frames
+from moving_bg_ros.io.settings_file import read_tf_frames
+from moving_bg_ros.io.tf_poses import TF_MESSAGE
 from moving_bg_ros.io.transforms import quaternion_of
 
 
@@ -50,7 +50,7 @@ def test_late_and_slow_transforms_place_every_frame_of_a_part(tmp_path, name, na
     seeing = [record for record in records(out) if record["state"] == "ok"]
     assert code == 0 and len(seeing) > 5 and all(record["pose_used"] for record in seeing)
     assert abs(np.median([each["position"][1] for each in seeing[-1]["detections"]])) < 7, "they are on the road"
-    assert read_frames(out / "settings.yaml") == {"world_frame": "odom"} and run_of(out)["warnings"] == []
+    assert read_tf_frames(out / "settings.yaml") == {"world_frame": "odom"} and run_of(out)["warnings"] == []
 
 
 def test_a_wrong_frame_in_a_settings_file_costs_only_the_places(tmp_path):

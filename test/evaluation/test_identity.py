@@ -3,14 +3,14 @@ import itertools
 import numpy as np
 import pytest
 
-from moving_bg_ros.evaluation.identity import Identity, best_pairs
+from moving_bg_ros.evaluation.identity import IdentityScorer, best_pairs
 from moving_bg_ros.evaluation.metrics import Counts
 from moving_bg_ros.overlaps import box_iou
 
 
 def followed(*frames):
     """Each frame is the true and the found boxes' left edges, by id."""
-    identity = Identity()
+    identity = IdentityScorer()
     for true, found in frames:
         boxes = ([(left, 0, 10, 10) for left in side.values()] for side in (true, found))
         identity.add(list(true), list(found), box_iou(*boxes))

@@ -11,9 +11,9 @@ from moving_bg_ros import Detection, Result, State
 from moving_bg_ros.evaluation.labels import read_labels
 from moving_bg_ros.evaluation.metrics import Counts
 from moving_bg_ros.evaluation.scoring import score
-from moving_bg_ros.io.recordings.frames import InputError
-from moving_bg_ros.io.results.files import ResultFolder, Run
-from moving_bg_ros.io.results.writer import ResultWriter
+from moving_bg_ros.io.errors import InputError
+from moving_bg_ros.io.results.folder import ResultFolder, Run
+from moving_bg_ros.io.results.frame_writer import FrameWriter
 
 FRAMES = 4
 A, B, C = (2, 2, 10, 10), (40, 2, 10, 10), (20, 30, 10, 10)  # The results have A and B in every frame.
@@ -31,7 +31,7 @@ def painted(*areas, size=(64, 48)):
 def results(tmp_path_factory):
     folder = ResultFolder(tmp_path_factory.mktemp("results"))
     found = tuple(Detection(box, number, 1.0, (0, 0)) for number, box in enumerate((A, B), 1))
-    with closing(ResultWriter(folder)) as writer:
+    with closing(FrameWriter(folder)) as writer:
         for _ in range(FRAMES):
             writer.write(None, Result(State.OK, painted((A, 255), (B, 255)), found), 0.001)
     folder.write_run(Run(complete=True, frames=FRAMES))

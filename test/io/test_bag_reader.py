@@ -9,8 +9,9 @@ import pytest
 import yaml
 from sample_recordings import IMAGE, BagMaker, bag_stamps, cut, images, write_bag
 
-from moving_bg_ros.io.recordings.frames import Frame, InputError
+from moving_bg_ros.io.errors import InputError
 from moving_bg_ros.io.recordings.opening import Selection, open_recording
+from moving_bg_ros.io.recordings.recording import RecordedFrame
 
 
 def frames_of(path, **selection):
@@ -76,8 +77,8 @@ def test_a_bag_of_many_chunks(tmp_path):
 @pytest.mark.parametrize("name", ["run.bag", "split", "db3"])
 def test_a_window_keeps_the_bags_own_numbers_and_times(tmp_path, name):
     bag = split_bag(tmp_path) if name == "split" else write_bag(tmp_path / name, storage="SQLITE3")
-    places = [frame.place for frame in frames_of(bag, start_s=0.5, duration_s=0.1)]
-    assert [(each.number, each.seconds) for each in places] == [(11, 0.5), (12, 0.55)]
+    offsets = [frame.offset for frame in frames_of(bag, start_s=0.5, duration_s=0.1)]
+    assert [(each.number, each.time_s) for each in offsets] == [(11, 0.5), (12, 0.55)]
 
 
 def test_an_actions_feedback_topic_does_not_matter_in_sqlite(tmp_path):
@@ -234,4 +235,11 @@ def test_bad_messages_keep_their_places(tmp_path, name):
         for index, data in enumerate([b"", b"\0\1\0\0", b"\0\1\0\0" + b"\xff" * 40], 2):
             bag.raw(index, "/cam/image_raw", IMAGE, data)
         bag.image(5, images()[5])
-    assert [isinstance(each, Frame) for each in frames_of(tmp_path / name)] == [True, False, False, False, False, True]
+    assert [isinstance(each, RecordedFrame) for each in frames_of(tmp_path / name)] == [
+        True,
+        False,
+        False,
+        False,
+        False,
+        True,
+    ]

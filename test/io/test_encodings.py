@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from moving_bg_ros import FrameError
-from moving_bg_ros.io.images import Decoder
+from moving_bg_ros.io.images import ImageDecoder
 from moving_bg_ros.io.images.headers import stated_size
 
 FORMS = LOSSLESS_COLOUR | LOSSLESS_GREY | LOSSY
@@ -29,7 +29,7 @@ def picture(height=48, width=64):
 
 
 def decode(message):
-    return Decoder().decode(message)
+    return ImageDecoder().decode(message)
 
 
 def difference(one, other):
@@ -125,7 +125,7 @@ JPEG_SIZE = JPEG.data.index(b"\xff\xc0") + 5
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_bad_message_is_refused_with_its_cause_and_changes_nothing(message, cause):
-    decoder = Decoder()
+    decoder = ImageDecoder()
     decoder.decode(PLAIN)
     with pytest.raises(FrameError, match=cause):
         decoder.decode(message)
@@ -134,7 +134,7 @@ def test_a_bad_message_is_refused_with_its_cause_and_changes_nothing(message, ca
 
 
 def test_a_change_of_encoding_is_reported_once():
-    decoder, changes = Decoder(), []
+    decoder, changes = ImageDecoder(), []
     for form in ("bgr8", "bgr8", "rgb8", "rgb8"):
         decoder.decode(FORMS[form](picture()))
         changes.append(decoder.encoding_changed)
@@ -170,7 +170,7 @@ def thermal(seed, hot_columns=0, offset=0):
 
 
 def test_a_hot_object_does_not_change_the_thermal_scene():
-    decoder = Decoder()
+    decoder = ImageDecoder()
     frames = [decoder.decode(thermal(index, hot_columns=index)) for index in range(40)]
     assert np.ptp(frames[0]) > 120
     assert np.abs(np.diff([frame[:, 40:].mean() for frame in frames])).max() < 0.5
@@ -178,21 +178,21 @@ def test_a_hot_object_does_not_change_the_thermal_scene():
 
 
 def test_the_thermal_scaling_follows_a_drift_and_a_jump():
-    decoder = Decoder()
+    decoder = ImageDecoder()
     drifting = [decoder.decode(thermal(index, offset=index / 2)) for index in range(800)]
     assert np.ptp(drifting[-1]) > 120 and drifting[-1].mean() < 200
     assert 100 < decoder.decode(thermal(0, offset=9000)).mean() < 156
 
 
 def test_a_repeated_thermal_frame_stays_a_repeat():
-    decoder = Decoder()
+    decoder = ImageDecoder()
     decoder.decode(thermal(0))
     repeats = [decoder.decode(thermal(1, hot_columns=30)) for _ in range(5)]
     assert all(np.array_equal(each, repeats[0]) for each in repeats)
 
 
 def test_blank_frames_and_missing_values_do_not_spoil_the_scaling():
-    decoder, pixels = Decoder(), grey(picture()) / np.float32(255)
+    decoder, pixels = ImageDecoder(), grey(picture()) / np.float32(255)
     for blank in (0.0, np.nan):
         assert not decoder.decode(raw("32FC1", np.full_like(pixels, blank))).any()
     pixels[0, :3] = np.nan, np.inf, -np.inf

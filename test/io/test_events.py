@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from moving_bg_ros import Detection
-from moving_bg_ros.io.recordings.frames import Place
+from moving_bg_ros.io.recordings.recording import Offset
 from moving_bg_ros.io.recordings.video import read_video
 from moving_bg_ros.io.results import clips
 from moving_bg_ros.io.results.events import QUIET_S, EventLog
-from moving_bg_ros.io.results.files import ResultFolder
+from moving_bg_ros.io.results.folder import ResultFolder
 
 
 def barred(index):
@@ -23,7 +23,7 @@ def logged(folder, ids_by_index):
     with closing(EventLog(ResultFolder(folder), clips.Clips(QUIET_S))) as log:
         for index in range(40):
             found = tuple(Detection((0, 0, 4, 4), each, 1.0, (0, 0)) for each in ids_by_index.get(index, ()))
-            log.add(index + 1, Place(index + 201, 100 + index / 2), barred(index), found)
+            log.add(index + 1, Offset(index + 201, 100 + index / 2), barred(index), found)
     return list(csv.DictReader((folder / "events.csv").read_text().splitlines()))
 
 

@@ -5,8 +5,9 @@ import PIL.ImageOps
 import pytest
 from sample_recordings import cut, images, write_images
 
-from moving_bg_ros.io.recordings.frames import InputError, Unreadable
+from moving_bg_ros.io.errors import InputError
 from moving_bg_ros.io.recordings.opening import Selection, open_recording
+from moving_bg_ros.io.recordings.recording import UnreadableFrame
 
 
 def read(path, **selection):
@@ -44,7 +45,7 @@ def test_stamps_exist_only_with_a_rate(tmp_path):
 def test_half_a_jpeg_keeps_its_place(tmp_path):
     cut(write_images(tmp_path, images()[:3], "{}.jpg") / "2.jpg")
     frames = read(tmp_path)
-    assert [isinstance(frame, Unreadable) for frame in frames] == [False, True, False]
+    assert [isinstance(frame, UnreadableFrame) for frame in frames] == [False, True, False]
     assert "2.jpg" in frames[1].reason
 
 

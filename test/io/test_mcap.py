@@ -8,7 +8,7 @@ from mcap.writer import CompressionType, IndexType, Writer
 from rosbags.typesys import Stores, get_typestore
 from sample_recordings import IMAGE, cut, images, stamp_ns
 
-from moving_bg_ros.io.recordings.frames import InputError
+from moving_bg_ros.io.errors import InputError
 from moving_bg_ros.io.recordings.opening import Selection, open_recording
 
 COUNT = 12
@@ -55,7 +55,7 @@ def read(path, frames, **selection):
 
 
 def assert_frames(frames, indices):
-    assert [frame.place.number - 1 for frame in frames] == list(indices)
+    assert [frame.offset.number - 1 for frame in frames] == list(indices)
     assert np.array_equal([frame.image for frame in frames], [small(index) for index in indices])
 
 

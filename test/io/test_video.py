@@ -3,10 +3,12 @@ import numpy as np
 import pytest
 from sample_recordings import cut, images, shown, write_images, write_video
 
+from moving_bg_ros.io.errors import InputError
 from moving_bg_ros.io.recordings import opencv_video
-from moving_bg_ros.io.recordings.frames import InputError, Window
 from moving_bg_ros.io.recordings.opening import Selection, open_recording
-from moving_bg_ros.io.recordings.video import Video, VideoWriter, read_video
+from moving_bg_ros.io.recordings.recording import TimeWindow
+from moving_bg_ros.io.recordings.video import Video, read_video
+from moving_bg_ros.io.video_writer import VideoWriter
 
 
 def difference(first, second):
@@ -32,11 +34,11 @@ def test_a_turned_video_comes_upright(tmp_path, degrees):
 )
 def test_a_window_is_exactly_that_part_of_the_whole(tmp_path, name, codec):
     path = write_video(tmp_path / name, codec=codec)
-    whole, part = list(read_video(path)), list(Video(path, Window(0.3, 0.25)).frames())
+    whole, part = list(read_video(path)), list(Video(path, TimeWindow(0.3, 0.25)).frames())
     assert len(whole) == len(images())
     assert np.array_equal([frame.image for frame in part], [frame.image for frame in whole[6:11]])
-    assert [frame.place.number for frame in part] == [7, 8, 9, 10, 11]
-    assert part[0].place.seconds == pytest.approx(0.3)
+    assert [frame.offset.number for frame in part] == [7, 8, 9, 10, 11]
+    assert part[0].offset.time_s == pytest.approx(0.3)
 
 
 @pytest.mark.parametrize("share", [0.6, 0.9])
@@ -119,7 +121,7 @@ def test_the_footage_is_taken_rather_than_a_larger_cover_or_a_small_preview(tmp_
         for encode in [add_video(container, tracks[index]) for index in order]:
             container.mux(encode())
     assert shown(read_video(tmp_path / name)) == list(range(len(images())))
-    assert shown(Video(tmp_path / name, Window(0.5, 0.1)).frames()) == [10, 11]
+    assert shown(Video(tmp_path / name, TimeWindow(0.5, 0.1)).frames()) == [10, 11]
 
 
 @pytest.mark.parametrize(("codec", "pixels"), [("ffv1", "gray16le"), ("png", "gray16be")])
@@ -135,7 +137,7 @@ def test_deep_grey_gives_the_frames_that_image_files_give(tmp_path, codec, pixel
 def test_a_bare_stream_has_stamps_only_with_a_rate(tmp_path, name, codec):
     path = write_video(tmp_path / name, images()[:4], codec=codec)
     assert [frame.stamp for frame in read_video(path)] == [None] * 4
-    assert [frame.stamp for frame in Video(path, Window(0.1), fps=10).frames()] == [0.1, 0.2, 0.3]
+    assert [frame.stamp for frame in Video(path, TimeWindow(0.1), fps=10).frames()] == [0.1, 0.2, 0.3]
 
 
 def joined(folder, **second_clip):
@@ -156,7 +158,7 @@ def test_joined_clips_are_one_video(tmp_path, second_clip):
     frames = list(read_video(joined(tmp_path, **second_clip)))
     assert shown(frames) == list(range(16))
     assert np.diff([frame.stamp for frame in frames]) == pytest.approx([0.05] * 15)
-    assert shown(Video(tmp_path / "a.ts", Window(0.2)).frames()) == list(range(4, 16))
+    assert shown(Video(tmp_path / "a.ts", TimeWindow(0.2)).frames()) == list(range(4, 16))
 
 
 def test_packets_lost_from_a_transport_stream_are_still_damage(tmp_path):

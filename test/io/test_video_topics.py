@@ -6,7 +6,7 @@ from rosbags.typesys import get_types_from_msg
 from sample_recordings import COMPRESSED, BagMaker, bag_stamps, packets, shown, stamp_ns
 
 from moving_bg_ros import Detector
-from moving_bg_ros.cli.pipeline import detect
+from moving_bg_ros.cli.processing import process_frames
 from moving_bg_ros.io.recordings.opening import Selection, open_recording
 
 PACKET, VIDEO = "ffmpeg_image_transport_msgs/msg/FFMPEGPacket", "foxglove_msgs/msg/CompressedVideo"
@@ -71,12 +71,12 @@ def test_a_recording_may_begin_between_key_frames(tmp_path):
 
 def test_however_long_the_wait_for_one(tmp_path):
     frames = read(tmp_path / "run", packets()[1:2] * 120 + packets()[4:6], stamp_as_shown=False)
-    assert len(list(detect(Detector(), frames))) == 122
+    assert len(list(process_frames(Detector(), frames))) == 122
 
 
 def test_so_may_a_window(tmp_path):
     frames = read(tmp_path / "run", packets(g="16"), start_s=0.3, duration_s=0.15)
-    assert (shown(frames), frames[0].place.number) == ([6, 7, 8], 7)
+    assert (shown(frames), frames[0].offset.number) == ([6, 7, 8], 7)
 
 
 @pytest.mark.parametrize("kept", [0, 30])

@@ -8,9 +8,9 @@ import yaml
 
 from moving_bg_ros import Calibration, Detection, Result, State
 from moving_bg_ros.ground import GroundView
-from moving_bg_ros.io.messages import Messages
-from moving_bg_ros.io.recordings.bags.writer import _typestore
-from moving_bg_ros.io.world_messages import WorldMessages
+from moving_bg_ros.io.messages import MessageBuilder
+from moving_bg_ros.io.results.bag_writer import _typestore
+from moving_bg_ros.io.world_messages import WorldMessageBuilder
 
 CONFIG = Path(__file__).parents[2] / "config"
 AHEAD = np.array([(0, 0, 1, 0), (-1, 0, 0, 0), (0, -1, 0, 1.0), (0, 0, 0, 1)])
@@ -18,10 +18,10 @@ VIEW = GroundView(Calibration(320, 240, 250, 250, 160, 120), AHEAD, 0.0)
 
 
 def cloud_of(*detections):
-    messages = Messages(_typestore().types.__getitem__)
+    messages = MessageBuilder(_typestore().types.__getitem__)
     header = messages.new("std_msgs/msg/Header", stamp=None, frame_id="optical")
     result = Result(State.OK, np.zeros((240, 320), np.uint8), detections, ground=VIEW)
-    cloud = WorldMessages(messages, "/odom").obstacles(header, result)
+    cloud = WorldMessageBuilder(messages, "/odom").obstacles(header, result)
     assert cloud.header.frame_id == "odom" and cloud.row_step == cloud.width * cloud.point_step == len(cloud.data)
     return cloud.data.view("<f4").reshape(-1, 3)
 

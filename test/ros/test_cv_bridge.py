@@ -8,7 +8,7 @@ import pytest
 from camera_forms import LOSSLESS_COLOUR, LOSSY
 from rig import expected, frames, header, message, stream
 
-from moving_bg_ros.io.images import Decoder
+from moving_bg_ros.io.images import ImageDecoder
 from moving_bg_ros.ros.outputs import MESSAGES
 from moving_bg_ros.ros.sandbox import Child, ros_arguments
 
@@ -28,14 +28,14 @@ def test_the_node_reads_what_cv_bridge_writes_and_the_reverse(rig):
 @pytest.mark.parametrize("form", ["rgb8", "bgra8", "rgba8", "rgb16", "yuv422", *(f for f in LOSSY if f.endswith("8"))])
 def test_we_read_a_form_as_cv_bridge_does(form):
     image = message((LOSSLESS_COLOUR | LOSSY)[form](frames()[0]))
-    assert cv2.absdiff(Decoder().decode(image), cv_bridge.CvBridge().imgmsg_to_cv2(image, "bgr8")).max() <= 1
+    assert cv2.absdiff(ImageDecoder().decode(image), cv_bridge.CvBridge().imgmsg_to_cv2(image, "bgr8")).max() <= 1
 
 
 @pytest.mark.parametrize("codec", ["png", "jpg", "tiff", "bmp"])
 def test_we_read_its_compressed_images(codec):
     bridge = cv_bridge.CvBridge()
     image = bridge.cv2_to_compressed_imgmsg(frames()[0], codec)
-    assert np.array_equal(Decoder().decode(image), bridge.compressed_imgmsg_to_cv2(image))
+    assert np.array_equal(ImageDecoder().decode(image), bridge.compressed_imgmsg_to_cv2(image))
 
 
 def test_the_example_consumer_reports_each_object(rig):

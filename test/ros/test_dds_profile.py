@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from moving_bg_ros.ros.transport import PROFILE_VARIABLES, large_image_advice, profile_environment
+from moving_bg_ros.ros.middleware import PROFILE_VARIABLES, large_image_advice, profile_environment
 
 
 @pytest.mark.parametrize(

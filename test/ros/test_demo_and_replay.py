@@ -12,7 +12,8 @@ from rosbags.typesys import Stores, get_typestore
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image
 
-from moving_bg_ros.io.recordings.video import VideoWriter, read_video
+from moving_bg_ros.io.recordings.video import read_video
+from moving_bg_ros.io.video_writer import VideoWriter
 from moving_bg_ros.ros.sandbox import START_TIMEOUT_S, Child, Client, ros_arguments, values_of
 
 
@@ -69,7 +70,9 @@ def test_the_demo_names_a_file_that_it_cannot_play(tmp_path):
 
 
 def test_the_camera_plays_a_video_on_a_robot_without_pyav(graph, video):
-    without_av = "import sys; sys.modules['av'] = None; from moving_bg_ros.ros.camera import main; sys.exit(main())"
+    without_av = (
+        "import sys; sys.modules['av'] = None; from moving_bg_ros.ros.camera_node import main; sys.exit(main())"
+    )
     arguments = ros_arguments(["__ns:=/no_av"], video=str(video))
     with Client("viewer", "/no_av") as client, Child("-c", without_av, *arguments) as camera:
         client.listen(Image, "image_raw")

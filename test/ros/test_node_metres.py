@@ -18,9 +18,9 @@ from std_msgs.msg import Header
 from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithPose
 
 from moving_bg_ros.io.messages import TRACK_ROW
-from moving_bg_ros.io.poses import TF_MESSAGE
+from moving_bg_ros.io.tf_poses import TF_MESSAGE
 from moving_bg_ros.io.world_messages import POINT_HEIGHT_M, WORLD_TYPES
-from moving_bg_ros.ros.camera import camera_info, tf_message
+from moving_bg_ros.ros.camera_node import camera_info, tf_message
 from moving_bg_ros.ros.outputs import message_class
 from moving_bg_ros.ros.sandbox import values_of
 

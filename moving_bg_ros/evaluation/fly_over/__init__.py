@@ -33,7 +33,7 @@ def fly_over(frames: int = FRAMES, size: tuple[int, int] = SIZE) -> Iterator[Dem
     with np.load(LABELS_FILE) as labels:
         masks, boxes = labels["masks"], labels["boxes"]
     with np.load(POSES_FILE) as camera:
-        poses, lens = camera["poses"], Calibration(*SIZE, *camera["intrinsics"].tolist()).scaled_to(*size)
+        poses, calibration = camera["poses"], Calibration(*SIZE, *camera["intrinsics"].tolist()).scaled_to(*size)
     video, scale = cv2.VideoCapture(str(VIDEO_FILE)), np.tile(np.divide(size, SIZE), 2)
     for number, packed in enumerate(itertools.islice(masks, frames)):
         decoded, image = video.read()
@@ -41,4 +41,4 @@ def fly_over(frames: int = FRAMES, size: tuple[int, int] = SIZE) -> Iterator[Dem
             raise ValueError(f"this OpenCV cannot decode H.264, as in {VIDEO_FILE}")
         mask = cv2.resize(np.unpackbits(packed, axis=1) * np.uint8(255), size, interpolation=cv2.INTER_NEAREST)
         image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-        yield DemoFrame(image, number / FPS, mask, boxes[boxes[:, 0] == number, 1:] * scale, poses[number], lens)
+        yield DemoFrame(image, number / FPS, mask, boxes[boxes[:, 0] == number, 1:] * scale, poses[number], calibration)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from ...io.recordings.frames import InputError
+from ...io.errors import InputError
 from .masks import Cdnet, Davis, numbered_files
 from .mot import Mot
 from .truth import Labels, Truth

@@ -10,7 +10,7 @@ import numpy as np
 import PIL.Image
 
 from ...arrays import Flags, Mask
-from ...io.recordings.frames import InputError
+from ...io.errors import InputError
 from ...io.text_files import read_text
 from ...limits import FrameError, check_size
 from ..metrics import Boxes, as_boxes, boxes_of

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ...io.recordings.frames import InputError
-from ...io.results.files import MOT_ORIGIN
+from ...io.errors import InputError
+from ...io.results.folder import MOT_ORIGIN
 from ...io.text_files import read_text
 from ..metrics import as_boxes
 from .truth import Truth

@@ -13,8 +13,9 @@ from string import Template
 import numpy as np
 
 from ...core.clock import Clock
-from ...io.recordings.frames import Frame, InputError, Unreadable
-from ...io.results.files import ResultFolder, Run
+from ...io.errors import InputError
+from ...io.recordings.recording import RecordedFrame, UnreadableFrame
+from ...io.results.folder import ResultFolder, Run
 from ...io.text_files import write_whole
 from ...results import State
 from ..labels import Labels
@@ -26,12 +27,12 @@ _MOST_REASONS = 10
 
 
 @dataclass(frozen=True)
-class Judged:
+class Evaluation:
     """Labels, the scores against them, and the recording's frames if they are still to be had."""
 
     labels: Labels
     scores: Scores
-    frames: Iterable[Frame | Unreadable] = ()
+    frames: Iterable[RecordedFrame | UnreadableFrame] = ()
 
 
 def is_report(path: Path) -> bool:
@@ -39,7 +40,7 @@ def is_report(path: Path) -> bool:
         return b'content="moving-bg report"' in file.read(1024)
 
 
-def write_report(path: Path, folder: ResultFolder, judged: Judged | None = None) -> None:
+def write_report(path: Path, folder: ResultFolder, judged: Evaluation | None = None) -> None:
     run = folder.read_run()
     sections = [*_heading(run), *_timeline(folder, run), *_events(folder)]
     if judged is not None:
@@ -126,7 +127,7 @@ def _accuracy(scores: Scores) -> Iterator[Html]:
     )
 
 
-def _worst_frames(folder: ResultFolder, judged: Judged) -> Iterator[Html]:
+def _worst_frames(folder: ResultFolder, judged: Evaluation) -> Iterator[Html]:
     yield tag("h2", "Worst frames")
     worst = worst_frames.worst_frames(judged.scores)
     if not worst:

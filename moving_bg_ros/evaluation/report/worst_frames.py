@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 
 from ...arrays import Image, Mask
-from ...io.recordings.frames import Frame, Unreadable
-from ...io.results.files import Record, ResultFolder
+from ...io.recordings.recording import RecordedFrame, UnreadableFrame
+from ...io.results.folder import Record, ResultFolder
 from ..labels import Labels, Truth
 from ..metrics import STANDARD_OVERLAP, Boxes, as_boxes, match_boxes
 from ..scoring import FrameScore, Scores
@@ -32,7 +32,7 @@ def worst_frames(scores: Scores) -> list[FrameScore]:
 
 
 def pictures(
-    numbers: set[int], folder: ResultFolder, labels: Labels, frames: Iterable[Frame | Unreadable]
+    numbers: set[int], folder: ResultFolder, labels: Labels, frames: Iterable[RecordedFrame | UnreadableFrame]
 ) -> Iterator[tuple[int, bytes]]:
     """A JPEG for each number: drawn on the frame, or on grey where `frames` does not have it."""
     remaining = iter(frames)
@@ -41,7 +41,7 @@ def pictures(
         if number in numbers and (truth := labels.truth(number)) is not None:
             mask = folder.read_mask(number) if folder.has_masks else np.zeros(record["size"][::-1], np.uint8)
             truth = truth if folder.has_masks else replace(truth, moving=None)
-            image = frame.image if isinstance(frame, Frame) else np.full_like(mask, 60)
+            image = frame.image if isinstance(frame, RecordedFrame) else np.full_like(mask, 60)
             yield number, cv2.imencode(".jpg", _drawn(image, mask, record, truth))[1].tobytes()
 
 

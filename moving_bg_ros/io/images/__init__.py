@@ -1,5 +1,5 @@
 """From sensor_msgs images, raw or compressed, to the detector's frames. Nothing here needs ROS."""
 
-from .decoder import Decoder
+from .decoder import ImageDecoder
 
-__all__ = ["Decoder"]
+__all__ = ["ImageDecoder"]

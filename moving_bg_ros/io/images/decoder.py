@@ -11,11 +11,11 @@ from ...arrays import Image
 from ...limits import FrameError, checked_frame
 from .compressed import decode_compressed
 from .raw import decode_raw
-from .scaling import SteadyScaling
+from .tone_mapping import ToneMapper
 from .video_codecs import refuse_video
 
 
-class Decoder:
+class ImageDecoder:
     """Decodes anything shaped like sensor_msgs' Image or CompressedImage, be it rclpy's or rosbags'.
 
     Use one for each stream: deep images are scaled by what the earlier ones held.
@@ -27,7 +27,7 @@ class Decoder:
     def reset(self) -> None:
         self.encoding: str | None = None
         self.encoding_changed = False  # by the last frame decoded, which therefore needs a restarted detector
-        self._scaling = SteadyScaling()
+        self._mapper = ToneMapper()
 
     def decode(self, message: Any) -> Image:
         """The frame, which may share the message's memory. A FrameError leaves the decoder as it was."""
@@ -38,8 +38,8 @@ class Decoder:
             pixels = decode_compressed(message) if compressed else decode_raw(message)
         except cv2.error as error:
             raise FrameError(f"cannot decode this {encoding!r} frame: {error.err}") from error
-        scaling = self._scaling if encoding == self.encoding else SteadyScaling()
-        frame = checked_frame(pixels if pixels.dtype == np.uint8 else scaling.to_8_bits(pixels))
+        mapper = self._mapper if encoding == self.encoding else ToneMapper()
+        frame = checked_frame(pixels if pixels.dtype == np.uint8 else mapper.to_8_bits(pixels))
         self.encoding_changed = self.encoding not in (None, encoding)
-        self.encoding, self._scaling = encoding, scaling
+        self.encoding, self._mapper = encoding, mapper
         return frame[..., 0] if frame.shape[2] == 1 else frame

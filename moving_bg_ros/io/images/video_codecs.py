@@ -14,7 +14,7 @@ _CODECS = {
     "vp8": "vp8|libvpx",
     "av1": "av1|rav1e",
 }
-WAY_ROUND = (
+VIDEO_ADVICE = (
     "decode it first with image_transport's republish and its ffmpeg or foxglove plug-in, "
     "or record it and run `moving-bg detect` on the bag"
 )
@@ -26,4 +26,4 @@ def video_codec(encoding: str) -> str | None:
 
 def refuse_video(encoding: str) -> None:
     if video_codec(encoding):
-        raise FrameError(f"{encoding!r} is a video stream; {WAY_ROUND}")
+        raise FrameError(f"{encoding!r} is a video stream; {VIDEO_ADVICE}")

@@ -9,12 +9,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..calibration_file import read_calibration
-from .frames import Frame, Recording, Unreadable, is_live
+from .recording import RecordedFrame, Recording, UnreadableFrame, is_live
 
 _SHAPE_TOLERANCE = 0.02  # for sizes that were rounded when they were scaled
 
 
-class Calibrated:
+class CalibratedRecording:
     def __init__(self, recording: Recording, file: Path) -> None:
         self._recording, self._file = recording, file
         self._calibration = read_calibration(file, recording.topic or "")
@@ -24,19 +24,19 @@ class Calibrated:
     def is_live(self) -> bool:
         return is_live(self._recording)
 
-    def frames(self) -> Generator[Frame | Unreadable]:
+    def frames(self) -> Generator[RecordedFrame | UnreadableFrame]:
         with closing(self._recording.frames()) as frames:
             for frame in frames:
-                if isinstance(frame, Frame):
+                if isinstance(frame, RecordedFrame):
                     self._check_shape(*frame.image.shape[1::-1])
                     frame = replace(frame, calibration=self._calibration)
                 yield frame
 
     def _check_shape(self, width: int, height: int) -> None:
-        lens = self._calibration
-        if not math.isclose(width / height, lens.width / lens.height, rel_tol=_SHAPE_TOLERANCE):
+        stated = self._calibration
+        if not math.isclose(width / height, stated.width / stated.height, rel_tol=_SHAPE_TOLERANCE):
             warning = (
-                f"{self._file.name} is for {lens.width}x{lens.height}, and was stretched to {width}x{height}; "
+                f"{self._file.name} is for {stated.width}x{stated.height}, and was stretched to {width}x{height}; "
                 "that is wrong if the frames were cropped or turned"
             )
             self.warnings += [warning] * (warning not in self.warnings)

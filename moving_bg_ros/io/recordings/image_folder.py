@@ -14,10 +14,11 @@ import numpy as np
 
 from ...core.clock import ASSUMED_STEP_S
 from ...limits import FrameError
-from ..images import Decoder
+from ..errors import InputError
+from ..images import ImageDecoder
 from ..images.compressed import FILE_FORMAT
-from .frames import NANOSECONDS, WHOLE, Frame, InputError, Place, Unreadable, Window
 from .listing import files_in
+from .recording import NS_PER_S, WHOLE, Offset, RecordedFrame, TimeWindow, UnreadableFrame
 
 _NETPBM = (".pgm", ".ppm", ".pnm")
 SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", *_NETPBM)
@@ -29,7 +30,7 @@ class ImageFolder:
 
     topic: str | None = None
 
-    def __init__(self, path: Path, window: Window = WHOLE, fps: float | None = None) -> None:
+    def __init__(self, path: Path, window: TimeWindow = WHOLE, fps: float | None = None) -> None:
         images = next(filter(None, (files_in(path / name, SUFFIXES) for name in (*_DATA_SET_FOLDERS, "."))), [])
         if not images:
             raise InputError("the folder holds no images and no bag; to take several recordings, name each")
@@ -37,23 +38,23 @@ class ImageFolder:
         self.warnings = [f"left out, as not named like the frames: {', '.join(strays)}"] if strays else []
         images = _in_time_order([each for each in images if each.name not in strays])
         self._stamped = fps is not None
-        places = (Place(index + 1, index / (fps or 1 / ASSUMED_STEP_S)) for index in range(len(images)))
-        placed = zip(places, images, strict=True)
+        offsets = (Offset(index + 1, index / (fps or 1 / ASSUMED_STEP_S)) for index in range(len(images)))
+        numbered = zip(offsets, images, strict=True)
         self._files = [
-            (place, each) for place, each in placed if window.start_s <= round(place.seconds, 9) < window.end_s
+            (offset, each) for offset, each in numbered if window.start_s <= round(offset.time_s, 9) < window.end_s
         ]
         self.expected_frames: int | None = len(self._files)
 
-    def frames(self) -> Generator[Frame | Unreadable]:
-        decoder = Decoder()
-        for place, path in self._files:
+    def frames(self) -> Generator[RecordedFrame | UnreadableFrame]:
+        decoder = ImageDecoder()
+        for offset, path in self._files:
             try:
                 image = decoder.decode(_as_message(path))
             except (FrameError, OSError) as error:
-                yield Unreadable(f"{path.name}: {error}", place)
+                yield UnreadableFrame(f"{path.name}: {error}", offset)
             else:
-                stamp = place.seconds if self._stamped else None
-                yield Frame(image, stamp, round(place.seconds * NANOSECONDS), place=place)
+                stamp = offset.time_s if self._stamped else None
+                yield RecordedFrame(image, stamp, round(offset.time_s * NS_PER_S), offset=offset)
 
 
 def _strays(images: list[Path]) -> list[str]:

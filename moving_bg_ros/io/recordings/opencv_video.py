@@ -8,10 +8,11 @@ from pathlib import Path
 import cv2
 
 from ...limits import check_size
-from .frames import NANOSECONDS, Frame, InputError
+from ..errors import InputError
+from .recording import NS_PER_S, RecordedFrame
 
 
-def read_video(path: str) -> Generator[Frame]:
+def read_video(path: str) -> Generator[RecordedFrame]:
     """Upright BGR frames with the file's own timestamps."""
     file = Path(path).expanduser().absolute()  # so that it is never taken for a URL or a GStreamer pipeline
     if not file.is_file():
@@ -24,6 +25,6 @@ def read_video(path: str) -> Generator[Frame]:
         capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
         while (image := capture.read()[1]) is not None:
             time_s = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
-            yield Frame(image, time_s, round(time_s * NANOSECONDS))
+            yield RecordedFrame(image, time_s, round(time_s * NS_PER_S))
     finally:
         capture.release()

@@ -6,8 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from .frames import InputError, Recording, Window
+from ..errors import InputError
 from .listing import files_in
+from .recording import Recording, TimeWindow
 from .sources import Source, Url, is_stream
 
 BAG_SUFFIXES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd", ".bag", ".bag.active")
@@ -46,13 +47,13 @@ def open_recording(source: Source, selection: Selection, stopped: Callable[[], b
     recording = _open(source, replace(selection, camera_info=None) if file else selection, stopped)
     if file is None:
         return recording
-    from .calibrated import Calibrated
+    from .calibrated import CalibratedRecording
 
-    return Calibrated(recording, file)
+    return CalibratedRecording(recording, file)
 
 
 def _open(source: Source, selection: Selection, stopped: Callable[[], bool]) -> Recording:
-    window = Window(selection.start_s, selection.duration_s)
+    window = TimeWindow(selection.start_s, selection.duration_s)
     recording: Recording
     if isinstance(source, Url) or is_stream(source):
         from .stream import Stream

@@ -12,11 +12,12 @@ from contextlib import suppress
 import av
 from av.container import InputContainer
 
-from .frames import NANOSECONDS, Frame, InputError, Place, Window
+from ..errors import InputError
+from .recording import NS_PER_S, Offset, RecordedFrame, TimeWindow
 from .sources import STANDARD_INPUT, Source, Url
 from .video_damage import DamageWatch
 from .video_input import Timeline, main_stream, open_container
-from .video_pictures import Pictures
+from .video_pictures import PictureConverter
 
 TIMEOUT_S = 10.0
 _DEPTH = 4  # pictures that may wait
@@ -37,31 +38,36 @@ class Stream:
     expected_frames: int | None = None
 
     def __init__(
-        self, source: Source, window: Window, fps: float | None, timeout_s: float | None, stopped: Callable[[], bool]
+        self,
+        source: Source,
+        window: TimeWindow,
+        fps: float | None,
+        timeout_s: float | None,
+        stopped: Callable[[], bool],
     ) -> None:
         self._source, self._window, self._fps = source, window, fps
         self._timeout_s, self._stopped = timeout_s or TIMEOUT_S, stopped
         self._is_remote = isinstance(source, Url) and source.address != STANDARD_INPUT
-        self._waiting: queue.Queue[tuple[av.VideoFrame, float | None, Place]] = queue.Queue(_DEPTH)
+        self._waiting: queue.Queue[tuple[av.VideoFrame, float | None, Offset]] = queue.Queue(_DEPTH)
         self._closed = threading.Event()
         self._error: Exception | None = None
         self._heard_at, self._dropped = math.nan, 0
         self.is_live = True  # until it turns out to be a file, of a known length
         self.warnings: list[str] = []
 
-    def frames(self) -> Generator[Frame]:
-        reader, pictures = threading.Thread(target=self._read, name="stream", daemon=True), Pictures()
+    def frames(self) -> Generator[RecordedFrame]:
+        reader, pictures = threading.Thread(target=self._read, name="stream", daemon=True), PictureConverter()
         reader.start()
         asked_at = time.monotonic()
         try:
             while not self._stopped() and (reader.is_alive() or not self._waiting.empty()):
                 try:
-                    picture, stamp, place = self._waiting.get(timeout=_POLL_S)
+                    picture, stamp, offset = self._waiting.get(timeout=_POLL_S)
                 except queue.Empty:
                     if time.monotonic() - max(asked_at, self._heard_at) > self._timeout_s:
                         raise self._stalled() from None
                 else:
-                    yield Frame(pictures.image(picture), stamp, round(place.seconds * NANOSECONDS), place=place)
+                    yield RecordedFrame(pictures.image(picture), stamp, round(offset.time_s * NS_PER_S), offset=offset)
                     asked_at = time.monotonic()
             if self._error is not None and not self._stopped():
                 raise self._error
@@ -101,14 +107,14 @@ class Stream:
             if number == 1:
                 began_at, origin_s, played_from = self._heard_at, time_s, self._heard_at
             by_arrival = self._is_remote and self.is_live and not timeline.stamped
-            place = Place(number, round(self._heard_at - began_at if by_arrival else time_s - origin_s, 9))
-            if place.seconds >= self._window.end_s or self._closed.is_set():
+            offset = Offset(number, round(self._heard_at - began_at if by_arrival else time_s - origin_s, 9))
+            if offset.time_s >= self._window.end_s or self._closed.is_set():
                 break
             if self._waiting.empty():  # Then any lateness is the source's own.
-                played_from = max(played_from, self._heard_at - place.seconds)
-            if place.seconds >= self._window.start_s:
-                late_at = played_from + place.seconds + (0 if by_arrival else _MOST_LATE_S)
-                self._hand_over((picture, time_s if timeline.stamped else None, place), late_at)
+                played_from = max(played_from, self._heard_at - offset.time_s)
+            if offset.time_s >= self._window.start_s:
+                late_at = played_from + offset.time_s + (0 if by_arrival else _MOST_LATE_S)
+                self._hand_over((picture, time_s if timeline.stamped else None, offset), late_at)
         else:
             if damage.failure:
                 raise InputError(f"the stream broke off ({damage.failure})")
@@ -118,7 +124,7 @@ class Stream:
             raise InputError(f"the video is damaged: {damage.found}")
         self.warnings += [damage.found] if damage.found else []
 
-    def _hand_over(self, item: tuple[av.VideoFrame, float | None, Place], late_at: float) -> None:
+    def _hand_over(self, item: tuple[av.VideoFrame, float | None, Offset], late_at: float) -> None:
         while not self._closed.is_set():
             if self._waiting.full() and self.is_live and time.monotonic() >= late_at:
                 with suppress(queue.Empty):

@@ -6,22 +6,20 @@ import itertools
 import os
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
-from fractions import Fraction
 from pathlib import Path
 
 import av
-import numpy as np
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from ...arrays import Image
-from .frames import NANOSECONDS, WHOLE, Frame, InputError, Place, Window
+from ..errors import InputError
+from .recording import NS_PER_S, WHOLE, Offset, RecordedFrame, TimeWindow
 from .video_damage import DamageWatch
 from .video_input import Timeline, main_stream, moving_streams, open_container
-from .video_pictures import Pictures
+from .video_pictures import PictureConverter
 
 
-def read_video(path: str | os.PathLike[str]) -> Generator[Frame]:
+def read_video(path: str | os.PathLike[str]) -> Generator[RecordedFrame]:
     """Upright frames with the file's own timestamps. Raises InputError if the file is damaged."""
     return Video(Path(path)).frames()
 
@@ -29,7 +27,7 @@ def read_video(path: str | os.PathLike[str]) -> Generator[Frame]:
 class Video:
     topic: str | None = None
 
-    def __init__(self, path: Path, window: Window = WHOLE, fps: float | None = None) -> None:
+    def __init__(self, path: Path, window: TimeWindow = WHOLE, fps: float | None = None) -> None:
         self._path, self._window, self._fps = path, window, fps
         self._moving: set[int] = set()
         with self._opened() as (container, _):
@@ -40,8 +38,8 @@ class Video:
         self.warnings = timeline.warnings
         self.expected_frames = window.frames_among(count, length_s) or None
 
-    def frames(self) -> Generator[Frame]:
-        pictures, damage = Pictures(), DamageWatch(self.warnings)
+    def frames(self) -> Generator[RecordedFrame]:
+        pictures, damage = PictureConverter(), DamageWatch(self.warnings)
         with self._opened() as (container, stream):
             stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", _decoding_threads()
             timeline, origin_s, number = Timeline(container, stream, self._fps), self._seek(container, stream), 0
@@ -54,8 +52,8 @@ class Video:
                 if elapsed_s >= self._window.end_s:
                     break
                 if elapsed_s >= self._window.start_s:
-                    stamp, place = time_s if timeline.stamped else None, Place(number, elapsed_s)
-                    yield Frame(pictures.image(picture), stamp, round(time_s * NANOSECONDS), place=place)
+                    stamp, offset = time_s if timeline.stamped else None, Offset(number, elapsed_s)
+                    yield RecordedFrame(pictures.image(picture), stamp, round(time_s * NS_PER_S), offset=offset)
         if damage.found:
             raise InputError(f"the video is damaged: {damage.found}")
 
@@ -98,56 +96,3 @@ class Video:
 def _decoding_threads() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(max(cores - 1, 1), 4)  # one core is the detector's, and each thread holds frames
-
-
-class VideoWriter:
-    """Writes H.264 in MP4, which browsers play. Frames take the first one's size, made even."""
-
-    _TICK_S = Fraction(1, 90_000)
-    _LONGEST_PAUSE_S = 5.0
-
-    def __init__(self, path: str | os.PathLike[str], fps: float = 30.0) -> None:
-        # Fragments keep the file playable when its end is never written.
-        flags = {"movflags": "frag_keyframe+empty_moov+default_base_moof"}
-        self._container = av.open(str(Path(path).absolute()), "w", format="mp4", options=flags)
-        self._stream = self._container.add_stream(
-            "libx264",
-            rate=Fraction(fps).limit_denominator(1001),
-            options={"preset": "veryfast", "crf": "23", "g": "60", "bf": "0"},
-        )
-        self._stream.codec_context.pix_fmt = "yuv420p"
-        self._stream.time_base = self._stream.codec_context.time_base = self._TICK_S
-        self._usual_step_s = 1 / fps
-        self._time_s: float | None = None
-        self._stamp: float | None = None
-
-    def write(self, image: Image, stamp: float | None = None) -> None:
-        """Add a BGR or grey frame. It follows the last by their stamps' difference or, failing that, at `fps`."""
-        height, width = image.shape[:2]
-        if self._time_s is None:
-            codec = self._stream.codec_context
-            codec.width, codec.height = width - width % 2, height - height % 2
-        even = np.ascontiguousarray(image[: height - height % 2, : width - width % 2])
-        picture = av.VideoFrame.from_ndarray(even, format="bgr24" if even.ndim == 3 else "gray")
-        picture.pts, picture.time_base = round(self._advance(stamp) / self._TICK_S), self._TICK_S
-        self._container.mux(self._stream.encode(picture))
-
-    def close(self) -> None:
-        try:
-            if self._time_s is not None:
-                self._container.mux(self._stream.encode(None))
-        finally:
-            self._container.close()
-
-    def __enter__(self) -> VideoWriter:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def _advance(self, stamp: float | None) -> float:
-        step_s = 0.0 if stamp is None or self._stamp is None else stamp - self._stamp
-        if not 2 * self._TICK_S < step_s < self._LONGEST_PAUSE_S:
-            step_s = self._usual_step_s
-        self._stamp, self._time_s = stamp, 0.0 if self._time_s is None else self._time_s + step_s
-        return self._time_s

@@ -17,7 +17,7 @@ from av.video.stream import VideoStream
 
 from ...core.clock import ASSUMED_STEP_S
 from ...limits import FrameError, check_size
-from .frames import InputError
+from ..errors import InputError
 
 # A title that is not UTF-8 must not stop the video. From version 19 that is PyAV's own way, and the option is gone.
 _LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
@@ -37,12 +37,12 @@ def open_container(address: str, options: dict[str, str] | None = None, **others
 def main_stream(container: InputContainer, moving: Collection[int] = ()) -> VideoStream:
     """The largest that is not a cover or a thumbnail. `moving` are the streams known to have several pictures."""
 
-    def merit(stream: VideoStream) -> tuple[bool, bool, int, bool]:
+    def rank(stream: VideoStream) -> tuple[bool, bool, int, bool]:
         area, flags = stream.codec_context.width * stream.codec_context.height, stream.disposition
         return not flags & _NOT_FOOTAGE, stream.index in moving, area, bool(flags & Disposition.default)
 
     streams = [each for each in container.streams.video if each.codec_context and each.name not in _TEXT_CODECS]
-    stream = max(streams, key=merit, default=None)
+    stream = max(streams, key=rank, default=None)
     if stream is None or stream.disposition & Disposition.attached_pic:
         raise InputError("it holds no video that can be decoded")
     try:

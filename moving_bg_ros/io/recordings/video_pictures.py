@@ -12,17 +12,17 @@ from av.video.reformatter import VideoReformatter
 
 from ...arrays import Image
 from ...limits import check_size
-from ..images import Decoder
+from ..images import ImageDecoder
 
 _TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
 _DEEP_GREY = re.compile(r"gray(9|1[0246]|f32)(le|be)")
 
 
-class Pictures:
+class PictureConverter:
     """Use one for each stream: deep grey is scaled by what the earlier pictures held."""
 
     def __init__(self) -> None:
-        self._reformatter, self._deep = VideoReformatter(), Decoder()
+        self._reformatter, self._deep = VideoReformatter(), ImageDecoder()
 
     def image(self, picture: av.VideoFrame) -> Image:
         """Upright, and BGR unless it was deep grey."""

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from ...arrays import Image
-from ..recordings.video import VideoWriter
+from ..video_writer import VideoWriter
 
 _PLAIN_BYTES = 2**27  # Past this, frames are held as JPEG: two seconds of 4K would take 1.5 GB.
 _MOST_FRAMES = 1000  # for a recording whose times stand still

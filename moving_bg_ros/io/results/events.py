@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from ...arrays import Image
 from ...results import Detection
-from ..recordings.frames import Place
-from .files import ResultFolder
-from .writer import LineFile
+from ..recordings.recording import Offset
+from .folder import ResultFolder
+from .frame_writer import LineFile
 
 if TYPE_CHECKING:
     from .clips import Clips
@@ -24,9 +24,9 @@ _COLUMNS = (
 @dataclass
 class _Event:
     first_frame: int
-    first: Place
+    first: Offset
     last_frame: int
-    last: Place
+    last: Offset
     most_objects: int = 0
     ids: set[int] = field(default_factory=set)
 
@@ -42,19 +42,19 @@ class EventLog:
         self._lines.write(_COLUMNS)
         self._lines.commit()
 
-    def add(self, number: int, place: Place, image: Image, detections: tuple[Detection, ...]) -> None:
-        if self._event is not None and round(place.seconds - self._event.last.seconds, 6) > QUIET_S:
+    def add(self, number: int, offset: Offset, image: Image, detections: tuple[Detection, ...]) -> None:
+        if self._event is not None and round(offset.time_s - self._event.last.time_s, 6) > QUIET_S:
             self._finish()
         if self._clips is not None:
-            self._clips.add(image, place.seconds)
+            self._clips.add(image, offset.time_s)
         if not detections:
             return
         if self._event is None:
-            self._event, self.count = _Event(number, place, number, place), self.count + 1
+            self._event, self.count = _Event(number, offset, number, offset), self.count + 1
             if self._clips is not None:
                 self._clips.begin(self._folder.clip_file(self.count))
         event = self._event
-        event.last_frame, event.last, event.most_objects = number, place, max(event.most_objects, len(detections))
+        event.last_frame, event.last, event.most_objects = number, offset, max(event.most_objects, len(detections))
         event.ids.update(int(each.id) for each in detections)
 
     def close(self) -> None:
@@ -67,7 +67,7 @@ class EventLog:
         event, self._event = self._event, None
         if event is None:
             return
-        start_s, end_s, clip = event.first.seconds, event.last.seconds, ""
+        start_s, end_s, clip = event.first.time_s, event.last.time_s, ""
         if self._clips is not None:
             self._clips.end()
             clip = self._folder.clip_file(self.count).relative_to(self._folder.path).as_posix()

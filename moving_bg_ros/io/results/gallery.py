@@ -11,23 +11,23 @@ import numpy as np
 
 from ...arrays import Image
 from ...results import Detection
-from .files import ResultFolder
-from .writer import LineFile
+from .folder import ResultFolder
+from .frame_writer import LineFile
 
 PICTURE_SIDE = 160
 _FORGET_AFTER_FRAMES = 300
-_WORTH_A_NEW_PICTURE = 1.2  # times the last one's merit
+_QUALITY_GAIN = 1.2  # times the last picture's score and area
 _BOX_COLOUR = (0, 220, 255)
 
 
 @dataclass
-class _Track:
+class _TrackSummary:
     id: int
     first_frame: int
     last_frame: int = 0
     frames: int = 0
     score: float = 0.0
-    merit: float = -1.0
+    quality: float = -1.0
     picture: bytes = b""
     picture_frame: int = 0
     start_s: float = 0.0
@@ -38,7 +38,7 @@ class _Track:
 class TrackGallery:
     def __init__(self, folder: ResultFolder) -> None:
         self._folder = folder
-        self._live: dict[int, _Track] = {}
+        self._live: dict[int, _TrackSummary] = {}
         self.count = 0
         folder.tracks_folder.mkdir(exist_ok=True)
         folder.crops_folder.mkdir(exist_ok=True)
@@ -47,14 +47,14 @@ class TrackGallery:
     def add(self, number: int, time_s: float, image: Image, detections: tuple[Detection, ...]) -> None:
         for found in detections:
             if found.id not in self._live:
-                self._live[found.id] = _Track(int(found.id), number, start_s=round(time_s, 6))
+                self._live[found.id] = _TrackSummary(int(found.id), number, start_s=round(time_s, 6))
                 self.count += 1
             track = self._live[found.id]
             track.last_frame, track.frames, track.score = number, track.frames + 1, max(track.score, float(found.score))
             track.end_s, (left, top, width, height) = round(time_s, 6), found.xywh
-            merit = found.score * width * height
-            if merit > track.merit * _WORTH_A_NEW_PICTURE:
-                track.merit, track.picture, track.picture_frame = merit, _portrait(image, found), number
+            quality = found.score * width * height
+            if quality > track.quality * _QUALITY_GAIN:
+                track.quality, track.picture, track.picture_frame = quality, _thumbnail(image, found), number
                 track.crop = image[max(top, 0) : top + height, max(left, 0) : left + width].copy()
         if number % _FORGET_AFTER_FRAMES == 0:
             self._finish([each for each in self._live.values() if each.last_frame < number - _FORGET_AFTER_FRAMES])
@@ -69,12 +69,12 @@ class TrackGallery:
         finally:
             self._lines.close()
 
-    def _finish(self, tracks: list[_Track]) -> None:
+    def _finish(self, tracks: list[_TrackSummary]) -> None:
         for track in tracks:
             del self._live[track.id]
             _save(self._folder.track_picture_file(track.first_frame, track.id), track.picture)
             _save(self._folder.crop_file(track.first_frame, track.id), cv2.imencode(".png", track.crop)[1].tobytes())
-            summary = {name: value for name, value in vars(track).items() if name not in ("merit", "picture", "crop")}
+            summary = {name: value for name, value in vars(track).items() if name not in ("quality", "picture", "crop")}
             self._lines.write(json.dumps(summary) + "\n")
             self._lines.commit()
 
@@ -87,7 +87,7 @@ def _save(path: Path, data: bytes) -> None:
         raise
 
 
-def _portrait(image: Image, found: Detection) -> bytes:
+def _thumbnail(image: Image, found: Detection) -> bytes:
     """A JPEG of the object, boxed, in a square of its surroundings."""
     left, top, width, height = found.xywh
     side = max(1.6 * max(width, height), 48)

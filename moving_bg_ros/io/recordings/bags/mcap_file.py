@@ -16,9 +16,9 @@ from typing import BinaryIO
 
 import numpy as np
 
-from ..frames import InputError
+from ...errors import InputError
 from . import mcap_records as mcap
-from .files import Contents, Damaged, Message, Topic, ros2_name
+from .bag_file import BagMessage, Contents, DamageError, Topic, ros2_name
 from .mcap_records import Fields, records
 
 _FOOTER = struct.Struct("<BQQQI8s")  # kind, length, where the summary starts, two more, and the magic
@@ -47,7 +47,7 @@ class _Summary:
         file.seek(max(file.seek(0, os.SEEK_END) - _FOOTER.size, 0))
         _, _, start, _, _, magic = _FOOTER.unpack(file.read().rjust(_FOOTER.size))
         messages = chunks = 0
-        with suppress(Damaged, KeyError, OverflowError, ValueError, struct.error):
+        with suppress(DamageError, KeyError, OverflowError, ValueError, struct.error):
             for _, kind, fields in records(file, start) if start and magic == mcap.MAGIC else ():
                 if kind == mcap.CHUNK_INDEX:
                     first_ns, last_ns, offset, length = fields.numbers("QQQQ")
@@ -72,7 +72,7 @@ class _Summary:
                     self._cover(time_ns, offset, file.tell())
                 else:
                     self._declare(kind, fields)
-        except Damaged as damage:
+        except DamageError as damage:
             self.damage = str(damage)
 
     def _cover(self, time_ns: int, start: int, end: int) -> None:
@@ -95,7 +95,7 @@ class _Summary:
     def _type_name(self, schema: int, encoding: str) -> str:
         """A type in an encoding that is not ROS's gets a name that no reader asks for."""
         if schema not in self._types:
-            raise Damaged("a channel comes before its schema")
+            raise DamageError("a channel comes before its schema")
         if encoding not in ("cdr", "ros1"):
             return f"{self._types[schema]} in {encoding}"
         return ros2_name(self._types[schema])
@@ -116,7 +116,7 @@ class McapFile:
         self._summary = _summary(path, path.stat().st_size, path.stat().st_mtime_ns)
         self._blocks = self._summary.blocks()
         if self._summary.damage and not self._summary.counts:
-            raise Damaged(self._summary.damage)
+            raise DamageError(self._summary.damage)
         self._file = path.open("rb")
 
     def close(self) -> None:
@@ -128,8 +128,8 @@ class McapFile:
             counts[topic] += self._summary.counts[channel]
         return Contents(counts, self._summary.start_ns, self._summary.end_ns, self._summary.damage)
 
-    def messages(self, topics: Collection[Topic], span_ns: range) -> Iterator[Message]:
-        waiting: list[tuple[int, int, Message]] = []  # Blocks may overlap in time.
+    def messages(self, topics: Collection[Topic], span_ns: range) -> Iterator[BagMessage]:
+        waiting: list[tuple[int, int, BagMessage]] = []  # Blocks may overlap in time.
         order, damage = itertools.count(), self._summary.damage if self._summary.end_ns < span_ns.stop else ""
         try:
             for first_ns, last_ns, start, end in map(np.void.item, self._blocks):
@@ -139,11 +139,11 @@ class McapFile:
                     for message in self._in_block(start, end, topics):
                         if message.time_ns in span_ns:
                             heapq.heappush(waiting, (message.time_ns, next(order), message))
-        except Damaged as error:
+        except DamageError as error:
             damage = str(error)
         yield from (message for _, _, message in sorted(waiting))
         if damage:
-            raise Damaged(damage)
+            raise DamageError(damage)
 
     def count_before(self, topic: Topic, time_ns: int) -> int:
         count = 0
@@ -155,14 +155,14 @@ class McapFile:
                 count += sum(each.time_ns < time_ns for each in self._in_block(start, end, [topic]))
         return count
 
-    def _in_block(self, start: int, end: int, topics: Collection[Topic]) -> Iterator[Message]:
+    def _in_block(self, start: int, end: int, topics: Collection[Topic]) -> Iterator[BagMessage]:
         summary = self._summary
-        with suppress(*[Damaged] if summary.damage else []):  # which is told once the readable messages are out
+        with suppress(*[DamageError] if summary.damage else []):  # which is told once the readable messages are out
             for _, kind, fields in records(self._file, start, end):
                 if kind == mcap.MESSAGE:
                     channel, _, time_ns, _ = fields.numbers("HIQQ")
                     if summary.topics.get(channel) in topics:
-                        yield Message(summary.topics[channel], time_ns, fields.rest, channel in summary.in_ros1)
+                        yield BagMessage(summary.topics[channel], time_ns, fields.rest, channel in summary.in_ros1)
 
     def _is_one_chunk(self, start: int, end: int) -> bool:
         return self._prefix_at(start) == (mcap.CHUNK, end - start - mcap.PREFIX.size)

@@ -13,8 +13,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import BinaryIO
 
-from ..frames import InputError
-from .files import Damaged, zstd
+from ...errors import InputError
+from .bag_file import DamageError, zstd
 
 MAGIC = b"\x89MCAP0\r\n"
 FOOTER, SCHEMA, CHANNEL, MESSAGE, CHUNK, MESSAGE_INDEX, CHUNK_INDEX, STATISTICS, DATA_END = *range(2, 9), 11, 15
@@ -32,7 +32,7 @@ class Fields:
         try:
             values = struct.unpack_from(f"<{layout}", self.rest)
         except struct.error:
-            raise Damaged("a record ends too early") from None
+            raise DamageError("a record ends too early") from None
         self.rest = self.rest[struct.calcsize(f"<{layout}") :]
         return values
 
@@ -52,7 +52,7 @@ def records(file: BinaryIO, start: int, end: int | None = None) -> Iterator[tupl
         file.seek(start)
         kind, length = PREFIX.unpack(file.read(PREFIX.size)) if start + PREFIX.size <= size else (0, 0)
         if not kind:  # A file system may fill what it never wrote with zeros.
-            raise Damaged(f"its records end at byte {start}")
+            raise DamageError(f"its records end at byte {start}")
         body = memoryview(file.read(min(length, size - file.tell())))
         whole = len(body) == length
         if kind == CHUNK:
@@ -60,7 +60,7 @@ def records(file: BinaryIO, start: int, end: int | None = None) -> Iterator[tupl
         elif whole:
             yield start, kind, Fields(body)
         if not whole:
-            raise Damaged(f"it ends within the record at byte {start}")
+            raise DamageError(f"it ends within the record at byte {start}")
         if kind == FOOTER:
             return
         start += PREFIX.size + length
@@ -71,13 +71,13 @@ def _chunk_records(chunk: Fields, whole: bool) -> Iterator[tuple[int, Fields]]:
     compression, (length,) = chunk.text(), chunk.numbers("Q")
     data = _unpacked(chunk.rest[:length] if whole else chunk.rest, compression, whole)
     if whole and (len(data) != size or (checksum and checksum != zlib.crc32(data))):
-        raise Damaged("a chunk does not match its size or its checksum")
+        raise DamageError("a chunk does not match its size or its checksum")
     at = 0
     while at + PREFIX.size <= len(data):
         kind, length = PREFIX.unpack_from(data, at)
         body, at = data[at + PREFIX.size : at + PREFIX.size + length], at + PREFIX.size + length
         if not kind or len(body) < length:
-            raise Damaged("a chunk ends within a record")
+            raise DamageError("a chunk ends within a record")
         yield kind, Fields(body)
 
 

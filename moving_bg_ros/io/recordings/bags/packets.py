@@ -11,16 +11,16 @@ import av
 
 from ....arrays import Image
 from ....limits import FrameError
-from ..frames import Unreadable
-from ..video_pictures import Pictures
+from ..recording import UnreadableFrame
+from ..video_pictures import PictureConverter
 
-Label = TypeVar("Label", bound=Any)
+Metadata = TypeVar("Metadata", bound=Any)
 _MOST_REORDERED = 16  # pictures, by H.264's and H.265's own limit
 
 
-class PacketDecoder(Generic[Label]):
-    """A label travels with each packet. Pictures come in the order in which they are shown, and take the waiting labels
-    in sorted order, which is right whether the sender stamped a packet with its picture's time or as it left.
+class PacketDecoder(Generic[Metadata]):
+    """Each packet has metadata. Pictures come in the order in which they are shown, and take the waiting metadata
+    in the order of its stamps, which is right whether a packet has its picture's time or that of its sending.
     """
 
     def __init__(self, codec: str) -> None:
@@ -29,29 +29,29 @@ class PacketDecoder(Generic[Label]):
             "libdav1d" if codec == "av1" else codec, "r"
         )  # FFmpeg's own needs a GPU.
         self._codec.thread_type = "SLICE"  # Frame threads would blame a later packet for an error.
-        self._pictures, self._numbers = Pictures(), itertools.count()
-        self._waiting: dict[int, Label] = {}  # by packet number
+        self._pictures, self._numbers = PictureConverter(), itertools.count()
+        self._waiting: dict[int, Metadata] = {}  # by packet number
         self._started = False
 
-    def decode(self, data: bytes, label: Label) -> Iterator[tuple[Label, Image | Unreadable]]:
+    def decode(self, data: bytes, metadata: Metadata) -> Iterator[tuple[Metadata, Image | UnreadableFrame]]:
         if self.name in ("h264", "hevc") and not data.lstrip(b"\0").startswith(b"\1"):
             raise FrameError(f"this is no {self.name} packet in Annex B form; try image_transport's republish")
         packet = av.Packet(data)
         packet.pts = number = next(self._numbers)
-        self._waiting[number] = label
+        self._waiting[number] = metadata
         try:
             pictures = self._codec.decode(packet) if data else []  # An empty packet would end the stream.
         except av.FFmpegError as error:
             pictures = []
             yield self._lost(number, f"this {self.name} packet cannot be decoded ({error.strerror})")
-        yield from self._labelled(pictures)
+        yield from self._with_metadata(pictures)
 
-    def finish(self) -> Iterator[tuple[Label, Image | Unreadable]]:
+    def finish(self) -> Iterator[tuple[Metadata, Image | UnreadableFrame]]:
         with suppress(av.FFmpegError):
-            yield from self._labelled(self._codec.decode(None))
+            yield from self._with_metadata(self._codec.decode(None))
         yield from [self._lost(number) for number in list(self._waiting)]
 
-    def _labelled(self, pictures: list[av.VideoFrame]) -> Iterator[tuple[Label, Image | Unreadable]]:
+    def _with_metadata(self, pictures: list[av.VideoFrame]) -> Iterator[tuple[Metadata, Image | UnreadableFrame]]:
         for picture in pictures:
             if picture.pts not in self._waiting:  # a second picture of one packet
                 continue
@@ -59,20 +59,20 @@ class PacketDecoder(Generic[Label]):
             yield from [self._lost(number) for number in list(self._waiting) if number < picture.pts - reach]
             self._started = True
             earliest = min(self._waiting, key=self._waiting.__getitem__) if self._codec.has_b_frames else picture.pts
-            label, self._waiting[earliest] = self._waiting[earliest], self._waiting[picture.pts]
+            metadata, self._waiting[earliest] = self._waiting[earliest], self._waiting[picture.pts]
             del self._waiting[picture.pts]
-            yield label, self._image(picture)
+            yield metadata, self._image(picture)
 
-    def _image(self, picture: av.VideoFrame) -> Image | Unreadable:
+    def _image(self, picture: av.VideoFrame) -> Image | UnreadableFrame:
         if picture.is_corrupt:
-            return Unreadable(f"this {self.name} picture is broken")
+            return UnreadableFrame(f"this {self.name} picture is broken")
         try:
             return self._pictures.image(picture)
         except FrameError as error:
-            return Unreadable(str(error))
+            return UnreadableFrame(str(error))
 
-    def _lost(self, number: int, reason: str = "") -> tuple[Label, Unreadable]:
-        label = self._waiting.pop(number)
+    def _lost(self, number: int, reason: str = "") -> tuple[Metadata, UnreadableFrame]:
+        metadata = self._waiting.pop(number)
         if not self._started:
-            return label, Unreadable(f"no {self.name} key frame has come yet", may_pass=True)
-        return label, Unreadable(reason or f"this {self.name} packet holds no picture")
+            return metadata, UnreadableFrame(f"no {self.name} key frame has come yet", awaits_key_frame=True)
+        return metadata, UnreadableFrame(reason or f"this {self.name} packet holds no picture")

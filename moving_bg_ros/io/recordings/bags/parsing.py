@@ -11,8 +11,8 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from ....limits import FrameError
-from ...poses import TF_MESSAGE
-from .files import Message, zstd
+from ...tf_poses import TF_MESSAGE
+from .bag_file import BagMessage, zstd
 from .topics import COMPRESSED_VIDEO, FFMPEG_PACKET
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # CDR starts with a zero, so this marks a message that was compressed by itself
@@ -33,7 +33,7 @@ def _types(ros1: bool) -> Typestore:
     return types
 
 
-def parsed(message: Message) -> Any:
+def parsed(message: BagMessage) -> Any:
     """Bytes after the last field are let be, as in ROS: some cameras' SDKs put data of their own there."""
     types, kind, data = _types(message.is_ros1), message.topic[1], message.data
     definition = types.get_msgdef(kind)

@@ -12,15 +12,16 @@ from typing import TYPE_CHECKING, Any
 from ....arrays import Image
 from ....calibration import Calibration
 from ....limits import FrameError
-from ...images import Decoder
+from ...errors import InputError
+from ...images import ImageDecoder
 from ...images.video_codecs import video_codec
 from ...messages import calibration_of, seconds
-from ...poses import Poses, nanoseconds
-from ..frames import NANOSECONDS, WHOLE, Frame, InputError, Place, Unreadable, Window
-from .files import ALL_TIME, Message
+from ...tf_poses import TfPoses, nanoseconds
+from ..recording import NS_PER_S, WHOLE, Offset, RecordedFrame, TimeWindow, UnreadableFrame
+from .bag_file import ALL_TIME, BagMessage
 from .parsing import parsed
-from .poses import BagPoses, tf_topics
 from .storage import open_storage
+from .tf_reader import TfReader, tf_topics
 from .topics import IMAGE, image_topic, info_topic
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, order=True)
-class _Label:
+class _Metadata:
     """All of a frame but its picture."""
 
     stamp_ns: int
@@ -42,7 +43,7 @@ class Bag:
     """The window counts from the bag's first message on any topic, as `ros2 bag play --start-offset` does."""
 
     def __init__(
-        self, path: Path, window: Window = WHOLE, topic: str | None = None, camera_info: str | None = None,
+        self, path: Path, window: TimeWindow = WHOLE, topic: str | None = None, camera_info: str | None = None,
         world_frame: str | None = None, ground_frame: str | None = None,
     ) -> None:  # fmt: skip
         self._storage, self._window = open_storage(path), window
@@ -51,40 +52,42 @@ class Bag:
         except InputError as error:
             raise InputError("\n".join(filter(None, [str(error), self._storage.damage]))) from None
         self._info = info_topic(self._storage.counts, self._images, camera_info)
-        self._frames = world_frame or "", ground_frame or ""
+        self._tf_frames = world_frame or "", ground_frame or ""
         self._tf = tf_topics(self._storage, self._images[0]) if world_frame else []
         self._calibration: Calibration | None = None
         self._warned_of_calibration = False
         self.topic: str | None = self._images[0]
         self.warnings: list[str] = []
-        length_s = (self._storage.end_ns - self._storage.start_ns) / NANOSECONDS
+        length_s = (self._storage.end_ns - self._storage.start_ns) / NS_PER_S
         self.expected_frames: int | None = window.frames_among(self._storage.counts[self._images], length_s)
 
-    def frames(self) -> Generator[Frame | Unreadable]:
+    def frames(self) -> Generator[RecordedFrame | UnreadableFrame]:
         return self._with_poses() if self._tf else self._without_poses()
 
-    def _with_poses(self) -> Generator[Frame | Unreadable]:
-        poses = BagPoses(self._storage, self._tf, Poses(*self._frames))
+    def _with_poses(self) -> Generator[RecordedFrame | UnreadableFrame]:
+        poses = TfReader(self._storage, self._tf, TfPoses(*self._tf_frames))
         with closing(poses), closing(self._without_poses()) as frames:
             for frame in frames:
-                if isinstance(frame, Frame):
+                if isinstance(frame, RecordedFrame):
                     frame = replace(frame, pose=poses.find(frame.frame_id, frame.header_stamp_ns or 0, frame.time_ns))
                 yield frame
         if poses.refused:
             self.warnings.append(f"ignored a transform: {poses.refused}")
 
-    def _without_poses(self) -> Generator[Frame | Unreadable]:
+    def _without_poses(self) -> Generator[RecordedFrame | UnreadableFrame]:
         wanted_ns = read_ns = self._span_ns()
         self._take_first_calibration()
         if self._window.start_s and self._is_video():  # whose pictures build on earlier ones
             read_ns = range(ALL_TIME.start, wanted_ns.stop)
         number = self._storage.count_before(self._images, read_ns.start) if read_ns.start != ALL_TIME.start else 0
-        for label, picture in self._pictures(read_ns):
+        for metadata, picture in self._pictures(read_ns):
             number += 1
-            if label.time_ns in wanted_ns:
-                place = Place(number, (label.time_ns - self._storage.start_ns) / NANOSECONDS)
+            if metadata.time_ns in wanted_ns:
+                offset = Offset(number, (metadata.time_ns - self._storage.start_ns) / NS_PER_S)
                 yield (
-                    replace(picture, place=place) if isinstance(picture, Unreadable) else _frame(picture, label, place)
+                    replace(picture, offset=offset)
+                    if isinstance(picture, UnreadableFrame)
+                    else _frame(picture, metadata, offset)
                 )
         if self._window == WHOLE and number < (listed := self._storage.counts[self._images]):
             raise InputError(
@@ -93,39 +96,39 @@ class Bag:
             )
 
     def _span_ns(self) -> range:
-        start_ns = self._storage.start_ns + round(self._window.start_s * NANOSECONDS)
+        start_ns = self._storage.start_ns + round(self._window.start_s * NS_PER_S)
         duration_s = self._window.duration_s
-        stop_ns = ALL_TIME.stop if duration_s is None else start_ns + round(duration_s * NANOSECONDS)
+        stop_ns = ALL_TIME.stop if duration_s is None else start_ns + round(duration_s * NS_PER_S)
         return range(start_ns if self._window.start_s else ALL_TIME.start, min(stop_ns, ALL_TIME.stop))
 
-    def _pictures(self, span_ns: range) -> Iterator[tuple[_Label, Image | Unreadable]]:
-        stills, video = Decoder(), _Video()
+    def _pictures(self, span_ns: range) -> Iterator[tuple[_Metadata, Image | UnreadableFrame]]:
+        stills, video = ImageDecoder(), _Video()
         try:
             for message in self._storage.messages((self._images, self._info), span_ns):
                 if message.topic == self._info:
                     self._calibrate(message)
                     continue
-                label = _Label(0, message.time_ns)
+                metadata = _Metadata(0, message.time_ns)
                 try:
                     fields = parsed(message)
-                    label = self._label(fields, message.time_ns)
+                    metadata = self._metadata(fields, message.time_ns)
                     if codec := _codec_of(fields):
-                        yield from video.decode(codec, bytes(fields.data), label)
+                        yield from video.decode(codec, bytes(fields.data), metadata)
                     else:
                         yield from video.finish()
                         image = stills.decode(fields)
-                        yield replace(label, new_encoding=stills.encoding_changed), image
+                        yield replace(metadata, new_encoding=stills.encoding_changed), image
                 except FrameError as error:
-                    yield label, Unreadable(str(error))
+                    yield metadata, UnreadableFrame(str(error))
         except InputError:
             yield from video.finish()
             raise
         yield from video.finish()
 
-    def _label(self, fields: Any, time_ns: int) -> _Label:
+    def _metadata(self, fields: Any, time_ns: int) -> _Metadata:
         header = getattr(fields, "header", fields)  # Foxglove's message has none, but the same two fields.
         stamp = getattr(header, "stamp", None) or header.timestamp
-        return _Label(nanoseconds(stamp), time_ns, header.frame_id, self._calibration)
+        return _Metadata(nanoseconds(stamp), time_ns, header.frame_id, self._calibration)
 
     def _is_video(self) -> bool:
         for message in itertools.islice(self._storage.messages([self._images]), 1):
@@ -141,7 +144,7 @@ class Bag:
                 for message in itertools.islice(messages, 1):
                     self._calibrate(message)
 
-    def _calibrate(self, message: Message) -> None:
+    def _calibrate(self, message: BagMessage) -> None:
         try:
             self._calibration = calibration_of(parsed(message), self._images[0])
         except ValueError as error:
@@ -155,17 +158,19 @@ class _Video:
     """The decoder of the codec in use. PyAV is loaded only for a bag that needs it."""
 
     def __init__(self) -> None:
-        self._decoder: PacketDecoder[_Label] | None = None
+        self._decoder: PacketDecoder[_Metadata] | None = None
 
-    def decode(self, codec: str, data: bytes, label: _Label) -> Iterator[tuple[_Label, Image | Unreadable]]:
+    def decode(
+        self, codec: str, data: bytes, metadata: _Metadata
+    ) -> Iterator[tuple[_Metadata, Image | UnreadableFrame]]:
         if self._decoder is None or self._decoder.name != codec:
             from .packets import PacketDecoder
 
             yield from self.finish()
             self._decoder = PacketDecoder(codec)
-        yield from self._decoder.decode(data, label)
+        yield from self._decoder.decode(data, metadata)
 
-    def finish(self) -> Iterator[tuple[_Label, Image | Unreadable]]:
+    def finish(self) -> Iterator[tuple[_Metadata, Image | UnreadableFrame]]:
         decoder, self._decoder = self._decoder, None
         yield from decoder.finish() if decoder else ()
 
@@ -179,8 +184,15 @@ def _codec_of(fields: Any) -> str | None:
     return codec
 
 
-def _frame(image: Image, label: _Label, place: Place) -> Frame:
-    stamp = seconds(*divmod(label.stamp_ns, NANOSECONDS))
-    return Frame(
-        image, stamp, label.time_ns, label.stamp_ns, label.frame_id, label.calibration, label.new_encoding, place
+def _frame(image: Image, metadata: _Metadata, offset: Offset) -> RecordedFrame:
+    stamp = seconds(*divmod(metadata.stamp_ns, NS_PER_S))
+    return RecordedFrame(
+        image,
+        stamp,
+        metadata.time_ns,
+        metadata.stamp_ns,
+        metadata.frame_id,
+        metadata.calibration,
+        metadata.new_encoding,
+        offset,
     )

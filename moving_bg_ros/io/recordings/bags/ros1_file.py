@@ -10,8 +10,8 @@ from pathlib import Path
 from rosbags import rosbag1
 from rosbags.interfaces import Connection
 
-from ..frames import InputError
-from .files import Contents, Damaged, Message, Topic
+from ...errors import InputError
+from .bag_file import BagMessage, Contents, DamageError, Topic
 
 _UNSUPPORTED = "not supported"  # in rosbags' words, for a bag that is encrypted or of an old version
 
@@ -22,7 +22,7 @@ class Ros1File:
             if not file.read(9).startswith(b"#ROS"):
                 raise InputError("it is not a ROS 1 bag")
         self._reader = rosbag1.Reader(path)
-        with _explained():
+        with _as_input_errors():
             self._reader.open()
 
     def close(self) -> None:
@@ -34,11 +34,11 @@ class Ros1File:
             counts[each.topic, each.msgtype] += each.msgcount
         return Contents(counts, self._reader.start_time, self._reader.end_time)
 
-    def messages(self, topics: Collection[Topic], span_ns: range) -> Iterator[Message]:
+    def messages(self, topics: Collection[Topic], span_ns: range) -> Iterator[BagMessage]:
         wanted = self._connections(topics)
-        with _explained():
+        with _as_input_errors():
             for each, time_ns, data in self._reader.messages(wanted, span_ns.start, span_ns.stop) if wanted else ():
-                yield Message((each.topic, each.msgtype), time_ns, data, is_ros1=True)
+                yield BagMessage((each.topic, each.msgtype), time_ns, data, is_ros1=True)
 
     def count_before(self, topic: Topic, time_ns: int) -> int:
         return sum(
@@ -50,11 +50,11 @@ class Ros1File:
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _as_input_errors() -> Iterator[None]:
     try:
         yield
     except (PermissionError, MemoryError):
         raise
     except Exception as error:  # Broken bytes reach us as rosbags', struct's, bz2's or lz4's own error.
         cause = str(error).rstrip(".") or type(error).__name__
-        raise (InputError if _UNSUPPORTED in cause else Damaged)(cause) from error
+        raise (InputError if _UNSUPPORTED in cause else DamageError)(cause) from error

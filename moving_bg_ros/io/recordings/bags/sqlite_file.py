@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-from ..frames import InputError
-from .files import Contents, Damaged, Message, Topic, ros2_name
+from ...errors import InputError
+from .bag_file import BagMessage, Contents, DamageError, Topic, ros2_name
 
 
 class SqliteFile:
@@ -37,11 +37,11 @@ class SqliteFile:
             times += ends
         return Contents(counts, min(times, default=0), max(times, default=0))
 
-    def messages(self, topics: Collection[Topic], span_ns: range) -> Iterator[Message]:
+    def messages(self, topics: Collection[Topic], span_ns: range) -> Iterator[BagMessage]:
         named = self._topics()
         query = f"SELECT topic_id, timestamp, data {self._among(topics)} >= ? AND timestamp < ? ORDER BY timestamp, id"
         for number, time_ns, data in self._rows(query, span_ns.start, span_ns.stop):
-            yield Message(named[number], time_ns, data or b"")
+            yield BagMessage(named[number], time_ns, data or b"")
 
     def count_before(self, topic: Topic, time_ns: int) -> int:
         return sum(count for (count,) in self._rows(f"SELECT count(*) {self._among([topic])} < ?", time_ns))
@@ -61,5 +61,5 @@ class SqliteFile:
             yield from iter(self._database.execute(query, values).fetchone, None)
         except sqlite3.Error as error:
             if "malformed" in str(error):
-                raise Damaged(error) from error
+                raise DamageError(error) from error
             raise InputError(f"it is not a ROS 2 bag, or cannot be opened ({error})") from error

@@ -14,10 +14,10 @@ from tempfile import TemporaryDirectory
 
 import yaml
 
-from ..frames import InputError
+from ...errors import InputError
 from ..listing import files_in
 from ..opening import BAG_SUFFIXES
-from .files import ALL_TIME, BagFile, Damaged, Message, Topic, ros2_name, zstd
+from .bag_file import ALL_TIME, BagFile, BagMessage, DamageError, Topic, ros2_name, zstd
 from .mcap_file import McapFile
 from .sqlite_file import SqliteFile
 
@@ -38,15 +38,15 @@ class Storage:
     end_ns: int
     damage: str = ""  # if the counts are only those before some damage
 
-    def messages(self, topics: Collection[Topic], span_ns: range = ALL_TIME) -> Generator[Message]:
+    def messages(self, topics: Collection[Topic], span_ns: range = ALL_TIME) -> Generator[BagMessage]:
         for path, file in self._files_before(span_ns.stop):
-            with _explained(path):
+            with _as_input_errors(path):
                 yield from file.messages(topics, span_ns)
 
     def count_before(self, topic: Topic, time_ns: int) -> int:
         count = 0
         for path, file in self._files_before(time_ns):
-            with _explained(path):
+            with _as_input_errors(path):
                 count += file.count_before(topic, time_ns)
         return count
 
@@ -60,11 +60,11 @@ class Storage:
 
 def open_storage(path: Path) -> Storage:
     if not path.is_dir():
-        return _surveyed([path])
+        return _from_files([path])
     files = files_in(path, BAG_SUFFIXES)
     files = [each for each in files if each.suffix != ".zstd" or each.with_suffix("") not in files]
-    if described := _described(path, files):
-        return described
+    if storage := _from_metadata(path, files):
+        return storage
     if not files:
         raise InputError("the bag's .mcap or .db3 files are missing")
     if len({_recording_name(each) for each in files}) > 1:
@@ -72,10 +72,10 @@ def open_storage(path: Path) -> Storage:
     numbers = [int(found[1]) for each in files if (found := re.search(r"_(\d+)\.", each.name))]
     if gaps := [before + 1 for before, after in pairwise(numbers) if after > before + 1]:
         raise InputError(f"part {gaps[0]} of this split bag is missing; to read the others, name each")
-    return _surveyed(files)
+    return _from_files(files)
 
 
-def _described(folder: Path, present: list[Path]) -> Storage | None:
+def _from_metadata(folder: Path, present: list[Path]) -> Storage | None:
     """By metadata.yaml. None if that is absent or broken, as after a power loss, or the files have outgrown it."""
     try:
         info = yaml.safe_load((folder / "metadata.yaml").read_bytes())["rosbag2_bagfile_information"]
@@ -98,7 +98,7 @@ def _recording_name(path: Path) -> str:
     return re.sub(r"(_\d+)?(\.[a-z3]+)+$", "", path.name)
 
 
-def _surveyed(files: list[Path]) -> Storage:
+def _from_files(files: list[Path]) -> Storage:
     counts: Counter[Topic] = Counter()
     times: list[int] = []
     damage = ""
@@ -120,9 +120,9 @@ def _surveyed(files: list[Path]) -> Storage:
 def _opened(path: Path) -> Iterator[BagFile]:
     if not path.exists():
         raise InputError(f"{path.name}, a part of this bag, is missing")
-    with ExitStack() as stack, _explained(path):
+    with ExitStack() as stack, _as_input_errors(path):
         if not path.stat().st_size:
-            raise Damaged("it is empty")
+            raise DamageError("it is empty")
         plain = _unpacked(path, Path(stack.enter_context(TemporaryDirectory()))) if _is_packed(path) else path
         yield stack.enter_context(closing(_reader(plain)))
 
@@ -140,10 +140,10 @@ def _reader(path: Path) -> BagFile:
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def _as_input_errors(path: Path) -> Iterator[None]:
     try:
         yield
-    except Damaged as damage:
+    except DamageError as damage:
         raise InputError(_damage_message(path, damage)) from damage
     except (InputError, OSError) as error:
         raise InputError(f"cannot read {path.name}: {error}") from error
@@ -164,5 +164,5 @@ def _unpacked(path: Path, scratch: Path) -> Path:
         with zstd().open(path) as source, plain.open("wb") as target:
             shutil.copyfileobj(source, target)
     except (zstd().ZstdError, EOFError) as error:
-        raise Damaged(error) from error
+        raise DamageError(error) from error
     return plain

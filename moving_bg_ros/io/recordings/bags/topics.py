@@ -6,9 +6,9 @@ import re
 from collections import Counter
 from collections.abc import Collection
 
+from ...errors import InputError
 from ...messages import NODE_NAME
-from ..frames import InputError
-from .files import Topic
+from .bag_file import Topic
 
 IMAGE, COMPRESSED_IMAGE, INFO = (f"sensor_msgs/msg/{name}" for name in ("Image", "CompressedImage", "CameraInfo"))
 FFMPEG_PACKET, COMPRESSED_VIDEO = "ffmpeg_image_transport_msgs/msg/FFMPEGPacket", "foxglove_msgs/msg/CompressedVideo"
@@ -28,7 +28,7 @@ def listed(counts: Counter[Topic], topics: list[Topic]) -> str:
     return "".join(f"\n  {topic[0]} ({counts[topic]} frames)" for topic in topics)
 
 
-def nothing_to_see(counts: Counter[Topic]) -> str:
+def no_images_message(counts: Counter[Topic]) -> str:
     held = ", ".join(f"{name} ({kind})" for (name, kind), count in sorted(counts.items()) if count)
     return f"the bag has no image topic with messages; it holds {held or 'nothing'}"
 
@@ -36,7 +36,7 @@ def nothing_to_see(counts: Counter[Topic]) -> str:
 def image_topic(counts: Counter[Topic], name: str | None) -> Topic:
     choices = cameras(counts) if name is None else _with_messages(counts, PICTURE_TYPES)
     if not choices:
-        raise InputError(nothing_to_see(counts))
+        raise InputError(no_images_message(counts))
     if name is None and len(choices) == 1:
         return choices[0]
     for topic in choices if name is not None else ():  # They are sorted, so the plain topic comes first.

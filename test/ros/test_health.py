@@ -1,19 +1,19 @@
 from moving_bg_ros import State
-from moving_bg_ros.io.messages import Delivery
-from moving_bg_ros.ros.health import Vitals
+from moving_bg_ros.io.messages import FrameStats
+from moving_bg_ros.ros.health import Health
 
 
 def level_after(states, interval_s=0.1, then_s=0.0, dropped=0):
     """None stands for a malformed frame."""
-    vitals, now_s = Vitals(started_s=0.0), 0.0
+    health, now_s = Health(started_s=0.0), 0.0
     for state in states:
         now_s += interval_s
-        vitals.arrived(now_s)
+        health.arrived(now_s)
         if state is None:
-            vitals.skipped("h264")
+            health.skipped("h264")
         else:
-            vitals.processed(state, "why", Delivery(0.003), now_s)
-    return vitals.verdict(now_s + then_s, interval_s, dropped)[0]
+            health.processed(state, "why", FrameStats(0.003), now_s)
+    return health.level_and_message(now_s + then_s, interval_s, dropped)[0]
 
 
 def test_silence_becomes_an_error_but_a_slow_camera_is_none():

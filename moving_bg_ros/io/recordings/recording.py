@@ -9,17 +9,13 @@ from typing import Protocol
 
 from ...arrays import Image
 from ...calibration import Calibration
-from ..poses import NO_POSE, FoundPose
+from ..tf_poses import NO_POSE, FoundPose
 
-NANOSECONDS = 1_000_000_000
-
-
-class InputError(ValueError):
-    """A recording, a result folder or a label file cannot be used. The message says why."""
+NS_PER_S = 1_000_000_000
 
 
 @dataclass(frozen=True)
-class Window:
+class TimeWindow:
     """The part of a recording to read, in seconds from its beginning."""
 
     start_s: float = 0.0
@@ -34,19 +30,19 @@ class Window:
         return round(frames * max(min(self.end_s, length_s) - self.start_s, 0) / length_s) if length_s else frames
 
 
-WHOLE = Window()
+WHOLE = TimeWindow()
 
 
 @dataclass(frozen=True)
-class Place:
+class Offset:
     """Where a frame lies in the whole recording, whatever part of that is read."""
 
     number: int  # from 1
-    seconds: float  # from the beginning, as a Window counts
+    time_s: float  # from the beginning, as a TimeWindow counts
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class RecordedFrame:
     image: Image
     stamp: float | None  # seconds, as the detector takes it
     time_ns: int  # by the recording's own clock; in a bag, when it was recorded
@@ -54,17 +50,17 @@ class Frame:
     frame_id: str = "camera"
     calibration: Calibration | None = None
     new_encoding: bool = False
-    place: Place | None = None  # None for made-up frames, whose stamps count from 0
+    offset: Offset | None = None  # None for made-up frames, whose stamps count from 0
     pose: FoundPose = NO_POSE
 
 
 @dataclass(frozen=True)
-class Unreadable:
+class UnreadableFrame:
     """Stands in for a frame that could not be decoded, so that later frames keep their numbers."""
 
     reason: str
-    place: Place | None = None
-    may_pass: bool = False  # any number of these may come before the first picture
+    offset: Offset | None = None
+    awaits_key_frame: bool = False  # any number of these may come before the first picture
 
 
 class Recording(Protocol):
@@ -72,7 +68,7 @@ class Recording(Protocol):
     topic: str | None
     warnings: list[str]
 
-    def frames(self) -> Generator[Frame | Unreadable]:
+    def frames(self) -> Generator[RecordedFrame | UnreadableFrame]:
         """Raises InputError, after the readable frames, if the recording is damaged."""
 
 

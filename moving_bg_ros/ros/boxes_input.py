@@ -13,12 +13,12 @@ from rclpy.node import Node
 from rclpy.publisher import Publisher
 from vision_msgs.msg import Detection2DArray
 
-from ..io.poses import nanoseconds
+from ..io.tf_poses import nanoseconds
 from ..io.world_messages import placed_hypothesis
 from ..results import Result
-from .complaints import Complaints
-from .inputs import MatchingSubscription
 from .outputs import MESSAGES, publish_if_wanted
+from .subscription import MatchingSubscription
+from .throttled_log import ThrottledLog
 
 OLDEST_NS = 10**9
 NEAR_NS = 50 * 10**6  # The result for a frame this near stands in for one that was dropped.
@@ -30,7 +30,7 @@ class BoxesInput:
     """Whichever of the two comes first is kept until the other does."""
 
     def __init__(self, node: Node, publisher: Publisher) -> None:
-        self._publisher, self._complaints = publisher, Complaints(node.get_logger())
+        self._publisher, self._log = publisher, ThrottledLog(node.get_logger())
         self._results: deque[tuple[int, Result]] = deque(maxlen=_MOST_RESULTS)
         self._waiting: deque[Any] = deque()
         self._lock = threading.Lock()
@@ -64,12 +64,12 @@ class BoxesInput:
         while due := self._take_due():
             message, result = due
             if result is None:
-                self._complaints.warning(
+                self._log.warning(
                     f"no result of the last second has the stamp of the boxes on {self.subscription.topic}: "
                     "they must carry their image's stamp, and come within a second of it"
                 )
             elif result.state.can_see:
-                publish_if_wanted(self._publisher, _judged, message, result)
+                publish_if_wanted(self._publisher, _with_motion, message, result)
 
     def _take_due(self) -> tuple[Any, Result | None] | None:
         """An array whose result has come or never will, and that result."""
@@ -83,7 +83,7 @@ class BoxesInput:
         return None
 
 
-def _judged(message: Any, result: Result) -> Any:
+def _with_motion(message: Any, result: Result) -> Any:
     boxes = [_upright(each.bbox) for each in message.detections]
     answers = result.motion_of(boxes), result.detections_of(boxes), *result.places_of(boxes)
     for theirs, chance, ours, position, covariance in zip(message.detections, *answers, strict=True):

@@ -12,8 +12,8 @@ import numpy as np
 
 from ...arrays import Mask
 from ...results import Result
-from ..recordings.frames import Place
-from .files import ResultFolder, frame_record, mot_row
+from ..recordings.recording import Offset
+from .folder import ResultFolder, frame_record, mot_row
 
 # Masks are long runs of one value: PNG's row filters only double the time. Older OpenCVs lack the switch.
 _FAST_PNG = [cv2.IMWRITE_PNG_COMPRESSION, 1, cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_RLE]
@@ -43,7 +43,7 @@ class LineFile:
             self._file.truncate(self._kept)
 
 
-class ResultWriter:
+class FrameWriter:
     def __init__(self, folder: ResultFolder, masks: bool = True) -> None:
         self._folder, self._masks = folder, masks
         self._written = 0
@@ -56,20 +56,20 @@ class ResultWriter:
                 stack.callback(self._files[-1].close)
             self._closing = stack.pop_all()
 
-    def write(self, stamp: float | None, result: Result, seconds: float, place: Place | None = None) -> Place:
+    def write(self, stamp: float | None, result: Result, processing_s: float, offset: Offset | None = None) -> Offset:
         """Returns the frame's place: if none is given, by its count and its stamp."""
         number = self._written + 1
-        place = place or Place(number, stamp or 0.0)
+        offset = offset or Offset(number, stamp or 0.0)
         detections, timing, frames = self._files
         if self._masks:
             self._folder.mask_file(number).write_bytes(_png(result.mask))
         detections.write("".join(mot_row(number, each) for each in result.detections))
-        timing.write(f"{seconds * 1e3:.3f}\n")
-        frames.write(json.dumps(frame_record(number, place, stamp, result)) + "\n")
+        timing.write(f"{processing_s * 1e3:.3f}\n")
+        frames.write(json.dumps(frame_record(number, offset, stamp, result)) + "\n")
         for file in self._files:
             file.commit()
         self._written = number
-        return place
+        return offset
 
     def close(self) -> None:
         with self._closing:

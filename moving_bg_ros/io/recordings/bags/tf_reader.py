@@ -6,14 +6,15 @@ from collections.abc import Generator
 from contextlib import suppress
 
 from ....limits import FrameError
-from ...poses import TF_MESSAGE, FoundPose, Poses
+from ...errors import InputError
+from ...tf_poses import TF_MESSAGE, FoundPose, TfPoses
 from ...transforms import HISTORY_NS
-from ..frames import NANOSECONDS, InputError
-from .files import Message, Topic
+from ..recording import NS_PER_S
+from .bag_file import BagMessage, Topic
 from .parsing import parsed
 from .storage import Storage
 
-LOOK_AHEAD_NS = NANOSECONDS  # Nothing waits for a recording, so a transform that came late still counts.
+LOOK_AHEAD_NS = NS_PER_S  # Nothing waits for a recording, so a transform that came late still counts.
 
 
 def tf_topics(storage: Storage, image_topic: str) -> list[Topic]:
@@ -28,8 +29,8 @@ def tf_topics(storage: Storage, image_topic: str) -> list[Topic]:
     raise InputError(f"world_frame needs /tf or /tf_static, and the bag has neither{others}")
 
 
-class BagPoses:
-    def __init__(self, storage: Storage, topics: list[Topic], poses: Poses) -> None:
+class TfReader:
+    def __init__(self, storage: Storage, topics: list[Topic], poses: TfPoses) -> None:
         self.refused = ""  # why the first transform that was left out was
         self._poses, self._messages = poses, _readable(storage, topics)
         self._next = next(self._messages, None)
@@ -59,6 +60,6 @@ class BagPoses:
         return True
 
 
-def _readable(storage: Storage, topics: list[Topic]) -> Generator[Message]:
+def _readable(storage: Storage, topics: list[Topic]) -> Generator[BagMessage]:
     with suppress(InputError):  # Reading the images comes to the same damage, and reports it in its turn.
         yield from storage.messages(topics)

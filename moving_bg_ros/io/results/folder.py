@@ -17,7 +17,8 @@ import numpy as np
 
 from ...arrays import Mask
 from ...results import Detection, Result
-from ..recordings.frames import InputError, Place
+from ..errors import InputError
+from ..recordings.recording import Offset
 from ..text_files import write_whole
 
 FORMAT_VERSION = 2  # It only adds to version 1, which has no times in seconds, no events and no crops.
@@ -47,12 +48,12 @@ class Run:
     format_version: int = FORMAT_VERSION
 
 
-def frame_record(number: int, place: Place, stamp: float | None, result: Result) -> Record:
+def frame_record(number: int, offset: Offset, stamp: float | None, result: Result) -> Record:
     """One line of frames.jsonl."""
     return {
         "frame": number,
-        "recording_frame": place.number,
-        "time_s": round(place.seconds, 6),
+        "recording_frame": offset.number,
+        "time_s": round(offset.time_s, 6),
         "stamp": stamp,
         "state": result.state.value,
         "reason": result.reason,

@@ -13,35 +13,35 @@ from rclpy.node import Node
 
 from ..core.clock import ASSUMED_STEP_S
 from ..detector import Detector
-from ..io.images import Decoder
-from ..io.messages import Delivery, seconds
-from ..io.poses import NO_POSE, FoundPose, process_with
+from ..io.images import ImageDecoder
+from ..io.messages import FrameStats, seconds
+from ..io.tf_poses import NO_POSE, FoundPose, process_with
 from ..limits import FrameError
 from ..results import State
 from .backlog import Backlog
-from .boxes import BoxesInput
-from .complaints import Complaints
-from .health import Vitals
-from .inputs import CameraInput
+from .boxes_input import BoxesInput
+from .camera_input import CameraInput
+from .health import Health
 from .outputs import Outputs
-from .tf import TfInput
+from .tf_input import TfInput
+from .throttled_log import ThrottledLog
 from .viewer import Viewer
 
 _LONGEST_WAIT_S = 0.5  # for a pose, however slow the camera: closing waits for it too
 
 
-class Pipeline:
+class FrameLoop:
     """Lives for as long as the node is active."""
 
     def __init__(
         self, node: Node, detector: Detector, outputs: Outputs, viewer: Viewer, options: Mapping[str, str]
     ) -> None:
         self._clock, self._outputs, self._viewer = node.get_clock(), outputs, viewer
-        self._complaints = Complaints(node.get_logger())
-        self._decoder = Decoder()
+        self._log = ThrottledLog(node.get_logger())
+        self._decoder = ImageDecoder()
         self._backlog: Backlog[tuple[Any, float]] = Backlog()
         self._between_frames = threading.Lock()
-        self.vitals = Vitals(started_s=time.monotonic())
+        self.health = Health(started_s=time.monotonic())
         # Before the image: once that is subscribed, a bag's player is told which topics to play.
         self._tf = TfInput(node, options["world_frame"], options["ground_frame"]) if options["world_frame"] else None
         self.boxes = BoxesInput(node, outputs.boxes)
@@ -70,7 +70,7 @@ class Pipeline:
 
     @property
     def dropped(self) -> int:
-        return self._backlog.dropped + self.camera.images.lost + self.vitals.malformed
+        return self._backlog.dropped + self.camera.images.lost + self.health.malformed
 
     @property
     def interval_s(self) -> float:
@@ -78,7 +78,7 @@ class Pipeline:
 
     def _on_image(self, message: Any) -> None:
         now = time.monotonic()
-        self.vitals.arrived(now)
+        self.health.arrived(now)
         self._backlog.put((message, now), now)
 
     def _work(self) -> None:
@@ -114,19 +114,19 @@ class Pipeline:
         if result.state.can_see:
             self._outputs.publish_objects(header, result, calibration)
         latency_s = self._clock.now().nanoseconds * 1e-9 - stamp if stamp else math.nan
-        delivery = Delivery(processing_s, latency_s, self.dropped, self.vitals.malformed)
-        self._outputs.publish_status(header, result, delivery)
+        stats = FrameStats(processing_s, latency_s, self.dropped, self.health.malformed)
+        self._outputs.publish_status(header, result, stats)
         self._viewer.show(header, frame, result, self._detector.background)
         self.boxes.remember(header, result)
 
         self._backlog.worked(time.monotonic() - started)
-        self.vitals.processed(result.state, result.reason, delivery, started)
+        self.health.processed(result.state, result.reason, stats, started)
         if result.pose_reason:
-            self.vitals.unposed(result.pose_reason, started)
-            self._complaints.warning(f"no objects in metres: {result.pose_reason}")
+            self.health.pose_missing(result.pose_reason, started)
+            self._log.warning(f"no objects in metres: {result.pose_reason}")
         if result.state is State.LOST:
-            self._complaints.warning(f"lost: {result.reason}")
+            self._log.warning(f"lost: {result.reason}")
 
     def _skip(self, why: str) -> None:
-        self.vitals.skipped(why)
-        self._complaints.error(f"dropped a frame from {self.camera.images.topic}: {why}")
+        self.health.skipped(why)
+        self._log.error(f"dropped a frame from {self.camera.images.topic}: {why}")

@@ -17,10 +17,10 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
-from .complaints import Complaints
-from .transport import profile_environment
+from .middleware import profile_environment
+from .throttled_log import ThrottledLog
 
-_PATIENCE_S = 2.0
+_STOP_TIMEOUT_S = 2.0
 
 
 class StartError(Exception):
@@ -65,7 +65,7 @@ def _serve(node: Node, start: Callable[[Node], None], stop: threading.Event) -> 
     while not stop.is_set() and not spinning.done():
         wait([spinning], timeout=0.25)
     executor.wake()
-    finished = wait([spinning], _PATIENCE_S).done
+    finished = wait([spinning], _STOP_TIMEOUT_S).done
     node.destroy_node()
     if not finished:
         rclpy.try_shutdown()
@@ -76,9 +76,9 @@ def _serve(node: Node, start: Callable[[Node], None], stop: threading.Event) -> 
 def _spin(node: Node, start: Callable[[Node], None], executor: SingleThreadedExecutor, stop: threading.Event) -> None:
     start(node)
     gc.freeze()  # A full collection of numba's objects would stall several frames.
-    complaints = Complaints(node.get_logger())
+    log = ThrottledLog(node.get_logger())
     while not stop.is_set():
         try:
             executor.spin_once()
         except Exception:  # noqa: BLE001 - rclpy raises here for a message that it cannot deserialise.
-            complaints.error(f"a callback failed:\n{traceback.format_exc()}")
+            log.error(f"a callback failed:\n{traceback.format_exc()}")

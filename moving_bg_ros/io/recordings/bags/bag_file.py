@@ -14,11 +14,11 @@ Bytes = bytes | memoryview
 ALL_TIME = range(-(2**63), 2**63 - 1)
 
 
-class Damaged(Exception):
+class DamageError(Exception):
     """The file's own structure is broken. Nothing else may be called damage."""
 
 
-class Message(NamedTuple):
+class BagMessage(NamedTuple):
     topic: Topic
     time_ns: int  # when it was recorded
     data: Bytes
@@ -36,7 +36,7 @@ class Contents:
 class BagFile(Protocol):
     def contents(self) -> Contents: ...
 
-    def messages(self, topics: Collection[Topic], span_ns: range) -> Iterator[Message]:
+    def messages(self, topics: Collection[Topic], span_ns: range) -> Iterator[BagMessage]:
         """In the order of their times. Raises Damaged, after the readable ones."""
 
     def count_before(self, topic: Topic, time_ns: int) -> int: ...

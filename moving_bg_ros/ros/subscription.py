@@ -1,4 +1,4 @@
-"""The camera's topics, subscribed with whatever QoS suits their publishers."""
+"""A subscription whose QoS follows its publishers'."""
 
 from __future__ import annotations
 
@@ -8,14 +8,9 @@ from typing import Any
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription, SubscriptionEventCallbacks
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
-from ..calibration import Calibration
-from ..io.messages import calibration_of
 from .backlog import DEPTH
-from .complaints import Complaints
 
-_COMPRESSED = "/compressed"
 _HAS_MESSAGE_INFO = hasattr(Subscription, "CallbackType")  # Humble has not.
 
 
@@ -55,7 +50,7 @@ class MatchingSubscription:
                 self.topic,
                 self._count_and_deliver if _HAS_MESSAGE_INFO else self._callback,
                 qos,
-                event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),  # A mismatch is mended here.
+                event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),  # A mismatch is handled here.
             )
 
     def close(self) -> None:
@@ -81,36 +76,3 @@ class MatchingSubscription:
             self.lost += number - self._last_number - 1
         self._last_number = max(self._last_number, number)
         self._callback(message)
-
-
-class CameraInput:
-    """`image`, raw or compressed, and the `camera_info` beside it."""
-
-    def __init__(self, node: Node, transport: str, reliability: str, on_image: Callable[[Any], None]) -> None:
-        self.calibration: Calibration | None = None
-        self._complaints = Complaints(node.get_logger())
-        topic = node.resolve_topic_name("image")
-        base = topic.removesuffix(_COMPRESSED) or topic
-        kind, topic = (
-            (CompressedImage, base + _COMPRESSED) if transport == "compressed" or base != topic else (Image, base)
-        )
-        info_topic = node.resolve_topic_name("camera_info")
-        if info_topic == node.resolve_topic_name("camera_info", only_expand=True):
-            info_topic = node.resolve_topic_name(base.rpartition("/")[0] + "/camera_info")
-        self._info = MatchingSubscription(node, CameraInfo, info_topic, self._on_info, "auto", latched=True)
-        self.images = MatchingSubscription(node, kind, topic, on_image, reliability, latched=False)
-
-    def follow(self) -> None:
-        self.images.follow()
-        self._info.follow()
-
-    def close(self) -> None:
-        self.images.close()
-        self._info.close()
-
-    def _on_info(self, info: CameraInfo) -> None:
-        try:
-            self.calibration = calibration_of(info, self.images.topic)
-        except ValueError as error:
-            self.calibration = None
-            self._complaints.warning(f"going on without the calibration on {self._info.topic}: {error}")

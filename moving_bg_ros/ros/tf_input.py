@@ -9,17 +9,17 @@ from typing import Any
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
-from ..io.poses import TF_MESSAGE, FoundPose, Poses, nanoseconds
-from .complaints import Complaints
+from ..io.tf_poses import TF_MESSAGE, FoundPose, TfPoses, nanoseconds
 from .outputs import message_class
+from .throttled_log import ThrottledLog
 
 _DEPTH = 100  # as tf2's own listener
 
 
 class TfInput:
     def __init__(self, node: Node, world_frame: str, ground_frame: str) -> None:
-        self._node, self._poses = node, Poses(world_frame, ground_frame)
-        self._complaints = Complaints(node.get_logger())
+        self._node, self._poses = node, TfPoses(world_frame, ground_frame)
+        self._log = ThrottledLog(node.get_logger())
         self._changed = threading.Condition()
         kind = message_class(TF_MESSAGE)
         latched = QoSProfile(depth=_DEPTH, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -46,4 +46,4 @@ class TfInput:
             refused = self._poses.add(message, static)
             self._changed.notify()
         if refused:
-            self._complaints.warning(f"ignored a transform: {refused}")
+            self._log.warning(f"ignored a transform: {refused}")

@@ -22,11 +22,11 @@ from std_srvs.srv import Trigger
 from ..calibration import Calibration
 from ..core.clock import ASSUMED_STEP_S
 from ..evaluation.fly_over import WORLD_FRAME, fly_over
-from ..io.poses import TF_MESSAGE
 from ..io.recordings import opencv_video
+from ..io.tf_poses import TF_MESSAGE
 from ..io.transforms import quaternion_of
 from .outputs import MESSAGES, message_class
-from .running import StartError, run
+from .process import StartError, run
 
 _OLDEST_PYAV = 17
 
@@ -100,10 +100,12 @@ class CameraNode(Node):
         self._publisher.publish(MESSAGES.image(header, frame.image))
 
 
-def camera_info(header: Header, lens: Calibration) -> CameraInfo:
+def camera_info(header: Header, calibration: Calibration) -> CameraInfo:
     """Of a lens without distortion."""
-    k = [float(each) for each in (lens.fx, 0, lens.cx, 0, lens.fy, lens.cy, 0, 0, 1)]
-    return CameraInfo(header=header, width=lens.width, height=lens.height, k=k, distortion_model="plumb_bob")
+    k = [float(each) for each in (calibration.fx, 0, calibration.cx, 0, calibration.fy, calibration.cy, 0, 0, 1)]
+    return CameraInfo(
+        header=header, width=calibration.width, height=calibration.height, k=k, distortion_model="plumb_bob"
+    )
 
 
 def tf_message(header: Header, child: str, parent_from_child: Any) -> Any:

@@ -9,10 +9,10 @@ from rosbags import rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
-from ....results import Result
-from ...messages import NODE_NAME, RESULT_TYPES, VISION_MSGS, Delivery, Messages
-from ...world_messages import WORLD_TYPES, WorldMessages
-from ..frames import NANOSECONDS, Frame
+from ...results import Result
+from ..messages import NODE_NAME, RESULT_TYPES, VISION_MSGS, FrameStats, MessageBuilder
+from ..recordings.recording import NS_PER_S, RecordedFrame
+from ..world_messages import WORLD_TYPES, WorldMessageBuilder
 
 _METADATA_VERSION: Final = 8  # Humble rejects 9.
 
@@ -20,8 +20,8 @@ _METADATA_VERSION: Final = 8  # Humble rejects 9.
 class BagWriter:
     def __init__(self, path: Path, world_frame: str = "") -> None:
         self._types = _typestore()
-        self._messages = Messages(self._types.types.__getitem__)
-        self._world = WorldMessages(self._messages, world_frame) if world_frame else None
+        self._messages = MessageBuilder(self._types.types.__getitem__)
+        self._world = WorldMessageBuilder(self._messages, world_frame) if world_frame else None
         self._kinds = RESULT_TYPES | (WORLD_TYPES if world_frame else {})
         self._writer = rosbag2.Writer(path, version=_METADATA_VERSION, storage_plugin=rosbag2.StoragePlugin.MCAP)
         self._writer.set_compression(rosbag2.CompressionMode.STORAGE, rosbag2.CompressionFormat.ZSTD)
@@ -31,12 +31,12 @@ class BagWriter:
             for name, kind in self._kinds.items()
         }
 
-    def write(self, frame: Frame, result: Result, delivery: Delivery) -> None:
+    def write(self, frame: RecordedFrame, result: Result, stats: FrameStats) -> None:
         """With the frame's header, and at the time it was recorded, so that the two bags play side by side."""
         time_ns, types = max(frame.time_ns, 0), self._types.types
-        sec, nanosec = divmod(time_ns if frame.header_stamp_ns is None else frame.header_stamp_ns, NANOSECONDS)
+        sec, nanosec = divmod(time_ns if frame.header_stamp_ns is None else frame.header_stamp_ns, NS_PER_S)
         header = types["std_msgs/msg/Header"](types["builtin_interfaces/msg/Time"](sec, nanosec), frame.frame_id)
-        messages = {"status": self._messages.status(header, result, delivery)}
+        messages = {"status": self._messages.status(header, result, stats)}
         if result.state.can_see:
             messages["mask"] = self._messages.image(header, result.mask)
             messages["detections"] = self._messages.detections(header, result)

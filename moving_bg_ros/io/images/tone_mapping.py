@@ -1,8 +1,8 @@
-"""Deep images to 8 bits, steadily.
+"""Maps deep images to 8 bits, without flicker.
 
 A thermal camera uses a few hundred of its 65536 counts, so dividing by 256 leaves no picture. Stretching each frame
 by itself makes the whole scene change when something hot comes in. So the window of counts that becomes 0 to 255 is
-chosen once, and then only creeps.
+chosen once, and then only drifts.
 """
 
 from __future__ import annotations
@@ -17,11 +17,11 @@ from ...arrays import Image
 _SAMPLED_PIXELS = 5000
 _SCENE_PERCENTILES = (5, 95)  # What lies outside is an object, not the scene.
 _MARGIN = 0.5  # on each side, as a share of the scene's span
-_TOLERANCE = 0.2  # An edge stays put until it is wrong by this share of the window,
-_CREEP = 0.001  # and then moves by this share a frame: a quarter of a grey level.
+_DEAD_BAND = 0.2  # An edge stays put until it is wrong by this share of the window,
+_DRIFT_RATE = 0.001  # and then moves by this share a frame: a quarter of a grey level.
 
 
-class SteadyScaling:
+class ToneMapper:
     def __init__(self) -> None:
         self._window: np.ndarray | None = None  # the counts that become 0 and 255
         self._sample = np.empty(0)
@@ -43,7 +43,7 @@ class SteadyScaling:
         if window is None or np.mean((window[0] <= sample) & (sample <= window[1])) < 0.5:
             return fitting
         width, error = window[1] - window[0], fitting - window
-        return np.asarray(window + _CREEP * width * np.sign(error) * (abs(error) > _TOLERANCE * width))
+        return np.asarray(window + _DRIFT_RATE * width * np.sign(error) * (abs(error) > _DEAD_BAND * width))
 
 
 def _sample(pixels: np.ndarray) -> np.ndarray:

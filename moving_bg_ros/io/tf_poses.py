@@ -14,7 +14,7 @@ from ..settings import SettingError, Spec
 from .transforms import TransformBuffer, TransformError, plain_name
 
 TF_MESSAGE = "tf2_msgs/msg/TFMessage"
-FRAME_OPTIONS = {
+TF_OPTIONS = {
     spec.name: spec
     for spec in (
         Spec("world_frame", "", "A tf frame with z up, such as `odom`. Naming one gives objects in metres."),
@@ -32,7 +32,7 @@ class FoundPose(NamedTuple):
 NO_POSE = FoundPose()
 
 
-def check_frames(world_frame: object, ground_frame: object) -> None:
+def check_tf_frames(world_frame: object, ground_frame: object) -> None:
     if ground_frame and not world_frame:
         raise SettingError("ground_frame needs a world_frame, such as odom")
 
@@ -41,7 +41,7 @@ def nanoseconds(stamp: Any) -> int:
     return int(stamp.sec * 10**9 + stamp.nanosec)
 
 
-class Poses:
+class TfPoses:
     def __init__(self, world_frame: str, ground_frame: str = "") -> None:
         self._world, self._ground = plain_name(world_frame), ground_frame or world_frame
         self._buffer = TransformBuffer()

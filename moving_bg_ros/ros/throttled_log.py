@@ -8,15 +8,15 @@ import time
 from typing import Any
 
 _PERIOD_S = 10.0
-_PARTICULARS = re.compile(r"""['"].*['"]|[0-9]+""")
+_NAMES_AND_NUMBERS = re.compile(r"""['"].*['"]|[0-9]+""")
 
 
-class Complaints:
+class ThrottledLog:
     """Says each kind of thing once in a while. rclpy throttles by line of code, so one cause would hide another."""
 
     def __init__(self, logger: Any) -> None:
         self._logger = logger
-        self._said_at: dict[str, float] = {}
+        self._logged_at_s: dict[str, float] = {}
 
     def warning(self, text: str) -> None:
         if self._is_due(text):
@@ -27,8 +27,8 @@ class Complaints:
             self._logger.error(text)
 
     def _is_due(self, text: str) -> bool:
-        kind, now = _PARTICULARS.sub("", text), time.monotonic()
-        if now - self._said_at.get(kind, -math.inf) < _PERIOD_S:
+        kind, now = _NAMES_AND_NUMBERS.sub("", text), time.monotonic()
+        if now - self._logged_at_s.get(kind, -math.inf) < _PERIOD_S:
             return False
-        self._said_at[kind] = now
+        self._logged_at_s[kind] = now
         return True

@@ -1,0 +1,89 @@
+"""Hands each processed frame to the writers of the result files."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack, closing
+
+from ..io.drawing import Overlay
+from ..io.messages import FrameStats
+from ..io.recordings.recording import RecordedFrame, UnreadableFrame
+from ..io.results.cvat import CvatWriter
+from ..io.results.events import QUIET_S, EventLog
+from ..io.results.folder import ResultFolder, Run
+from ..io.results.frame_writer import FrameWriter
+from ..io.results.gallery import TrackGallery
+from .processing import ProcessedFrame
+
+
+class OutputFiles:
+    """Every file that grows with the frames. It keeps `run`'s counts true to what has been written."""
+
+    def __init__(
+        self,
+        folder: ResultFolder,
+        run: Run,
+        overlay: bool = False,
+        bag: bool = False,
+        masks: bool = True,
+        clips: bool = False,
+        world_frame: str = "",
+    ) -> None:
+        self._run, self._overlay = run, Overlay()
+        self._video = self._bag = None
+        self._frames_without_pose, self._pose_warning = 0, 0  # a count of frames, and its index among the warnings
+        with ExitStack() as stack:
+            self._files = stack.enter_context(closing(FrameWriter(folder, masks)))
+            self._gallery = stack.enter_context(closing(TrackGallery(folder)))
+            self._cvat = stack.enter_context(closing(CvatWriter(folder.cvat_file)))
+            clip_writer = None
+            if clips:
+                from ..io.results.clips import Clips
+
+                clip_writer = Clips(QUIET_S)
+            self._events = stack.enter_context(closing(EventLog(folder, clip_writer)))
+            if overlay:
+                from ..io.video_writer import VideoWriter
+
+                self._video = stack.enter_context(VideoWriter(folder.overlay_file))
+            if bag:
+                from ..io.results.bag_writer import BagWriter
+
+                self._bag = stack.enter_context(closing(BagWriter(folder.bag_folder, world_frame)))
+            self.close = stack.pop_all().close
+
+    def write(self, processed: ProcessedFrame) -> None:
+        frame, result, run = processed.frame, processed.result, self._run
+        offset = self._files.write(
+            frame.stamp if isinstance(frame, RecordedFrame) else None, result, processed.processing_s, frame.offset
+        )
+        run.frames += 1
+        run.states[result.state.value] = run.states.get(result.state.value, 0) + 1
+        if isinstance(frame, UnreadableFrame):
+            if not run.unreadable:
+                run.warnings.append(f"frame {run.frames} is the first that could not be read: {frame.reason}")
+            run.unreadable += 1
+            return
+        if result.pose_reason:
+            self._warn_of_pose(result.pose_reason)
+        if frame.new_encoding:
+            self._gallery.finish_all()
+        self._gallery.add(run.frames, offset.time_s, frame.image, result.detections)
+        self._cvat.write(offset.number, result.detections)
+        self._events.add(run.frames, offset, frame.image, result.detections)
+        run.tracks, run.events = self._gallery.count, self._events.count
+        if self._video is not None:
+            self._video.write(self._overlay.draw(frame.image, result), frame.stamp or frame.time_ns / 1e9)
+        if self._bag is not None:
+            self._bag.write(
+                frame, result, FrameStats(processed.processing_s, dropped=run.unreadable, malformed=run.unreadable)
+            )
+
+    def _warn_of_pose(self, reason: str) -> None:
+        """One warning, with the latest reason: the first frames often have one of their own, that soon passes."""
+        warnings = self._run.warnings
+        if not self._frames_without_pose:
+            self._pose_warning = len(warnings)
+        self._frames_without_pose += 1
+        warnings[self._pose_warning : self._pose_warning + 1] = [
+            f"no usable pose in {self._frames_without_pose} of the frames; in frame {self._run.frames}, {reason}"
+        ]

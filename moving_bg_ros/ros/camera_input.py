@@ -1,0 +1,49 @@
+"""Subscribes to a camera's images and calibration."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.node import Node
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+
+from ..calibration import Calibration
+from ..io.messages import calibration_of
+from .subscription import MatchingSubscription
+from .throttled_log import ThrottledLog
+
+_COMPRESSED = "/compressed"
+
+
+class CameraInput:
+    """`image`, raw or compressed, and the `camera_info` beside it."""
+
+    def __init__(self, node: Node, transport: str, reliability: str, on_image: Callable[[Any], None]) -> None:
+        self.calibration: Calibration | None = None
+        self._log = ThrottledLog(node.get_logger())
+        topic = node.resolve_topic_name("image")
+        base = topic.removesuffix(_COMPRESSED) or topic
+        kind, topic = (
+            (CompressedImage, base + _COMPRESSED) if transport == "compressed" or base != topic else (Image, base)
+        )
+        info_topic = node.resolve_topic_name("camera_info")
+        if info_topic == node.resolve_topic_name("camera_info", only_expand=True):
+            info_topic = node.resolve_topic_name(base.rpartition("/")[0] + "/camera_info")
+        self._info = MatchingSubscription(node, CameraInfo, info_topic, self._on_info, "auto", latched=True)
+        self.images = MatchingSubscription(node, kind, topic, on_image, reliability, latched=False)
+
+    def follow(self) -> None:
+        self.images.follow()
+        self._info.follow()
+
+    def close(self) -> None:
+        self.images.close()
+        self._info.close()
+
+    def _on_info(self, info: CameraInfo) -> None:
+        try:
+            self.calibration = calibration_of(info, self.images.topic)
+        except ValueError as error:
+            self.calibration = None
+            self._log.warning(f"going on without the calibration on {self._info.topic}: {error}")
