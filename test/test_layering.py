@@ -29,7 +29,7 @@ LAYERS = {
     "core.rehearsal": 2,
     "core.compiled": 1,
 }
-OFFLINE_LIBRARIES = {"av", "dask", "distributed", "matplotlib", "rich", "rosbags"}
+OFFLINE_LIBRARIES = {"av", "dask", "distributed", "jinja2", "matplotlib", "rich", "rosbags"}
 
 
 def part_of(names):

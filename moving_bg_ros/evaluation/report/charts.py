@@ -20,14 +20,13 @@ _MOST_POINTS = 2000  # more than a page is wide
 
 
 def timeline(
-    seconds: Sequence[float], states: Sequence[str], objects: Sequence[int], milliseconds: Sequence[float]
+    times_s: Sequence[float], states: Sequence[str], objects: Sequence[int], milliseconds: Sequence[float]
 ) -> bytes:
     figure = Figure(figsize=(11, 4.6), layout="constrained")
     state_axes, object_axes, time_axes = figure.subplots(3, sharex=True)
-    named, times = np.array(states), np.maximum.accumulate(seconds)
-    times = np.append(
-        times, times[-1] + max((times[-1] - times[0]) / max(len(times) - 1, 1), 1e-3)
-    )  # the last one's end
+    named, times = np.array(states), np.maximum.accumulate(times_s)
+    mean_step_s = max((times[-1] - times[0]) / max(len(times) - 1, 1), 1e-3)
+    times = np.append(times, times[-1] + mean_step_s)  # where the last frame ends
     for row, (state, colour) in enumerate(_STATE_COLOURS.items()):
         present, edges = _peaks(named == state.value, times)
         state_axes.stairs(row - 0.35 + 0.7 * present, edges, baseline=row - 0.35, fill=True, color=colour)
