@@ -72,9 +72,9 @@ def test_only_ros_imports_ros():
 
 @pytest.mark.parametrize(
     ("module", "unwanted"),
-    [("moving_bg_ros", {"rclpy", *OFFLINE_LIBRARIES}), ("moving_bg_ros.ros.node", OFFLINE_LIBRARIES)],
+    [("moving_bg_ros", {"rclpy", *OFFLINE_LIBRARIES}), ("moving_bg_ros.ros.node", {"PIL", *OFFLINE_LIBRARIES})],
 )
-def test_importing_loads_nothing_that_a_robot_may_lack(module, unwanted):
+def test_importing_loads_no_library_that_is_not_needed(module, unwanted):
     if "rclpy" not in unwanted:
         pytest.importorskip("rclpy")
     code = f"import sys, {module}; print(*sys.modules)"

@@ -68,6 +68,7 @@ def test_planes_whose_step_counts_the_chroma_too(encoding, step):
         ("bayer_rggb8; jpeg compressed mono8", grey(picture()), grey(picture()), ".jpg", 3),
         ("bayer_rggb8; jpeg compressed bgr8", picture(), picture(), ".jpg", 8),
         ("16UC1; tiff compressed ", deep(grey(picture())), grey(picture()), ".tiff", 0),
+        ("64FC1; tiff compressed ", grey(picture()).astype(float), grey(picture()), ".tiff", 0),
         ("bmp", picture(), picture(), ".bmp", 0),
         ("webp", picture(), picture(), ".webp", 0),
     ],
@@ -118,7 +119,7 @@ JPEG_SIZE = JPEG.data.index(b"\xff\xc0") + 5
         (changed(JPEG, data=JPEG.data[: len(JPEG.data) // 2]), "cut off"),
         (changed(PNG, data=PNG.data[: len(PNG.data) // 2]), "cut off"),
         (changed(JPEG, data=JPEG.data[:JPEG_SIZE] + b"\x4e\x20" * 2 + JPEG.data[JPEG_SIZE + 4 :]), "20000x20000.*8K"),
-        (changed(PNG, data=PNG.data[:16] + struct.pack(">II", 9000, 9000) + PNG.data[24:]), "9000x9000.*8K"),
+        (compressed("png", np.zeros((16, 9000), np.uint8)), "9000x16.*8K"),
         (changed(PNG, format="16UC1; compressedDepth png"), "depth.*colour or infrared"),
         (changed(JPEG, format="h264", data=b"\0\0\0\1gB"), "h264.*republish"),
     ],
@@ -155,6 +156,7 @@ def test_any_raw_message_is_a_frame_or_a_frame_error(encoding, width, height, st
         assert (frame.shape[:2], frame.dtype) == ((height, width), np.uint8)
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning:PIL")
 @given(st.sampled_from([".jpg", ".png", ".tiff", ".bmp", ".webp"]), st.integers(0, 300), st.binary(max_size=4))
 def test_any_damaged_file_is_a_frame_or_a_frame_error(extension, position, damage):
     data = compressed("", picture(), extension).data

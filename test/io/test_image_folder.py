@@ -49,8 +49,9 @@ def test_half_a_jpeg_keeps_its_place(tmp_path):
     assert "2.jpg" in frames[1].reason
 
 
-def test_thermal_files_keep_their_contrast(tmp_path):
-    write_images(tmp_path, [7000 + image[..., 1].astype(np.uint16) for image in images()[:2]])
+@pytest.mark.parametrize("name", ["{}.png", "{}.pgm", "{}.tiff"])
+def test_thermal_files_keep_their_contrast(tmp_path, name):
+    write_images(tmp_path, [7000 + image[..., 1].astype(np.uint16) for image in images()[:2]], name)
     assert read(tmp_path)[0].image.std() > 0.8 * images()[0][..., 1].std()
 
 

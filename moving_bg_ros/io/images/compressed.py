@@ -10,17 +10,17 @@ import numpy as np
 
 from ...limits import FrameError, check_size
 from .colour import LAYOUTS, to_bgr_or_grey, usual_layout
-from .headers import stated_size
 
 # "rgb8; jpeg compressed bgr8": the camera's encoding, the codec, and the encoding that the codec was given.
 _FORMAT = re.compile(r"(\w+); *\w+ compressed *(\w*) *")
-FILE_FORMAT = (
-    "image file"  # Only a file is turned as its EXIF tag says: a camera's calibration is for its sensor's rows.
-)
+# Only a file is turned as its EXIF tag says: a camera's calibration is for its sensor's rows.
+FILE_FORMAT = "image file"
 
 
 def decode_compressed(message: Any) -> np.ndarray:
     """BGR or grey pixels, at the file's own bit depth."""
+    from .headers import stated_size  # Only now, so that a node on raw images never loads Pillow.
+
     if "compressedDepth" in message.format:
         raise FrameError("compressedDepth holds depth, not a picture; use the camera's colour or infrared topic")
     data = bytes(message.data)

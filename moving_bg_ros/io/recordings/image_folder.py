@@ -9,9 +9,6 @@ from decimal import Decimal
 from pathlib import Path
 from types import SimpleNamespace
 
-import cv2
-import numpy as np
-
 from ...core.clock import ASSUMED_STEP_S
 from ...limits import FrameError
 from ..errors import InputError
@@ -20,8 +17,7 @@ from ..images.compressed import FILE_FORMAT
 from .listing import files_in
 from .recording import NS_PER_S, WHOLE, Offset, RecordedFrame, TimeWindow, UnreadableFrame
 
-_NETPBM = (".pgm", ".ppm", ".pnm")
-SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", *_NETPBM)
+SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm", ".pnm")
 _DATA_SET_FOLDERS = ("input", "img1")  # where CDnet and MOTChallenge keep a sequence's frames
 
 
@@ -48,8 +44,8 @@ class ImageFolder:
     def frames(self) -> Generator[RecordedFrame | UnreadableFrame]:
         decoder = ImageDecoder()
         for offset, path in self._files:
-            try:
-                image = decoder.decode(_as_message(path))
+            try:  # As a camera would send it, so that files get the node's checks and its tone mapping.
+                image = decoder.decode(SimpleNamespace(format=FILE_FORMAT, data=path.read_bytes()))
             except (FrameError, OSError) as error:
                 yield UnreadableFrame(f"{path.name}: {error}", offset)
             else:
@@ -71,14 +67,3 @@ def _in_time_order(images: list[Path]) -> list[Path]:
     if all(re.fullmatch(r"\d+(\.\d+)?", each.stem) for each in images):
         return sorted(images, key=lambda each: Decimal(each.stem))
     return images
-
-
-def _as_message(path: Path) -> SimpleNamespace:
-    """As a camera would send it, so that files get the node's checks and its scaling of deep images."""
-    data = path.read_bytes()
-    if path.suffix.lower() in _NETPBM:  # which no camera sends, and the decoder does not take
-        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED) if data else None
-        if pixels is None:
-            raise FrameError("the file is damaged or cut off")
-        data = cv2.imencode(".tiff", pixels, [cv2.IMWRITE_TIFF_COMPRESSION, 1])[1].tobytes()
-    return SimpleNamespace(format=FILE_FORMAT, data=data)
