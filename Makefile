@@ -18,7 +18,7 @@ help: ## list the targets
 setup: $(VENV)/.ready ## install everything into .venv
 
 demo: setup ## run a camera and the node; VIDEO=clip.mp4 for your own footage
-	@$(BIN)/python -m moving_bg_ros.ros.demo $${VIDEO:+"$$VIDEO"}
+	@$(BIN)/python -m tools.demo $${VIDEO:+"$$VIDEO"}
 
 test: lint pytest ## ruff, mypy and all tests
 

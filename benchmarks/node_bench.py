@@ -17,7 +17,7 @@ from vision_msgs.msg import Detection2DArray
 from moving_bg_ros.evaluation.fly_over import fly_over
 from moving_bg_ros.io.recordings.video import read_video
 from moving_bg_ros.ros.outputs import MESSAGES
-from moving_bg_ros.ros.sandbox import START_TIMEOUT_S, Child, Client, ros_arguments, values_of
+from tools.ros_harness import START_TIMEOUT_S, Child, Client, ros_arguments, values_of
 
 _FRAMES = 60
 _numbers = itertools.count()

@@ -9,7 +9,7 @@ from unittest.mock import patch
 
 from sensor_msgs.msg import Image
 
-from moving_bg_ros.ros.sandbox import private_graph
+from tools.ros_harness import private_graph
 
 from .node_bench import Bench, footage
 

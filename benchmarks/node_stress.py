@@ -8,7 +8,7 @@ from statistics import median
 
 import numpy as np
 
-from moving_bg_ros.ros.sandbox import private_graph
+from tools.ros_harness import private_graph
 
 from .node_bench import Bench, footage
 

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 import pytest
 from rig import Rig
 
-from moving_bg_ros.ros.sandbox import private_graph
+from tools.ros_harness import private_graph
 
 _numbers = itertools.count()
 

@@ -17,7 +17,7 @@ from moving_bg_ros import Detector
 from moving_bg_ros.evaluation.fly_over import fly_over
 from moving_bg_ros.io.messages import RESULT_TYPES, seconds
 from moving_bg_ros.ros.outputs import message_class
-from moving_bg_ros.ros.sandbox import START_TIMEOUT_S, Child, Client, ros_arguments, values_of
+from tools.ros_harness import START_TIMEOUT_S, Child, Client, ros_arguments, values_of
 
 PATIENCE_S = 30
 LEVELS = {getattr(DiagnosticStatus, name): name for name in ("OK", "WARN", "ERROR")}

@@ -10,7 +10,7 @@ from rig import expected, frames, header, message, stream
 
 from moving_bg_ros.io.images import ImageDecoder
 from moving_bg_ros.ros.outputs import MESSAGES
-from moving_bg_ros.ros.sandbox import Child, ros_arguments
+from tools.ros_harness import Child, ros_arguments
 
 cv_bridge = pytest.importorskip("cv_bridge", reason="needs a ROS 2 install's cv_bridge")
 pytestmark = pytest.mark.skipif(not cv2.__version__.startswith("4"), reason="cv_bridge needs OpenCV 4")

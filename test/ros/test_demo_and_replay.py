@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from rclpy.serialization import deserialize_message, serialize_message
@@ -14,7 +15,7 @@ from sensor_msgs.msg import Image
 
 from moving_bg_ros.io.recordings.video import read_video
 from moving_bg_ros.io.video_writer import VideoWriter
-from moving_bg_ros.ros.sandbox import START_TIMEOUT_S, Child, Client, ros_arguments, values_of
+from tools.ros_harness import START_TIMEOUT_S, Child, Client, ros_arguments, values_of
 
 
 @pytest.fixture
@@ -52,8 +53,10 @@ def test_a_bag_replayed_twice_on_simulated_time(start, bag):
 
 
 def demo(*arguments):
-    command = [sys.executable, "-m", "moving_bg_ros.ros.demo", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=START_TIMEOUT_S)
+    command = [sys.executable, "-m", "tools.demo", *map(str, arguments)]
+    return subprocess.run(
+        command, cwd=Path(__file__).parents[2], capture_output=True, text=True, timeout=START_TIMEOUT_S
+    )
 
 
 def test_the_demo_annotates_every_frame(video, tmp_path):

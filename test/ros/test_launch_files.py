@@ -10,7 +10,7 @@ from rclpy.time import Time
 from rig import PATIENCE_S, expected, stream
 from vision_msgs.msg import Detection2DArray
 
-from moving_bg_ros.ros.sandbox import START_TIMEOUT_S, Child, Client
+from tools.ros_harness import START_TIMEOUT_S, Child, Client
 
 pytest.importorskip("launch_ros", reason="needs a ROS install's launch_ros")  # Our own folder imports as `launch`.
 

@@ -22,7 +22,7 @@ from moving_bg_ros.io.tf_poses import TF_MESSAGE
 from moving_bg_ros.io.world_messages import POINT_HEIGHT_M, WORLD_TYPES
 from moving_bg_ros.ros.camera_node import camera_info, tf_message
 from moving_bg_ros.ros.outputs import message_class
-from moving_bg_ros.ros.sandbox import values_of
+from tools.ros_harness import values_of
 
 FRAMES, GROUND_Z = 12, -3.0
 LATCHED = QoSProfile(depth=2, durability=DurabilityPolicy.TRANSIENT_LOCAL)

@@ -13,7 +13,7 @@ from visualization_msgs.msg import ImageMarker
 from moving_bg_ros import Calibration
 from moving_bg_ros.evaluation.fly_over import fly_over
 from moving_bg_ros.io.messages import TRACK_ROW
-from moving_bg_ros.ros.sandbox import values_of
+from tools.ros_harness import values_of
 
 
 def test_every_output_equals_the_apis_result(rig):

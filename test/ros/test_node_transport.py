@@ -10,7 +10,7 @@ from rclpy.qos import qos_profile_sensor_data
 from rclpy.serialization import serialize_message
 from rig import count, expected, frames, header, message, stream
 
-from moving_bg_ros.ros.sandbox import Child
+from tools.ros_harness import Child
 
 VIEWER = """
 import rclpy, sys

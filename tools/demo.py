@@ -1,25 +1,30 @@
-"""`make demo`: a camera and the detector as two processes, and the node's overlay recorded to a video."""
+"""`make demo`: plays a video to the node, which is another process, and records its overlay."""
 
 from __future__ import annotations
 
 import argparse
+import itertools
 import os
 import statistics
 import sys
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.duration import Duration
 from sensor_msgs.msg import Image, PointCloud2
-from std_srvs.srv import Trigger
 
-from ..evaluation.fly_over import WORLD_FRAME
-from ..io.images import ImageDecoder
-from ..io.messages import TRACK_ROW, seconds
-from ..io.video_writer import VideoWriter
-from .sandbox import START_TIMEOUT_S, Child, Client, private_graph, ros_arguments, values_of
+from moving_bg_ros.evaluation.fly_over import WORLD_FRAME, fly_over
+from moving_bg_ros.io.errors import InputError
+from moving_bg_ros.io.images import ImageDecoder
+from moving_bg_ros.io.messages import TRACK_ROW
+from moving_bg_ros.io.recordings.video import read_video
+from moving_bg_ros.io.video_writer import VideoWriter
+from moving_bg_ros.ros.camera_node import AnyFrame, Camera, with_steps
+from tools.ros_harness import START_TIMEOUT_S, Child, Client, private_graph, ros_arguments, values_of
 
 _TOPICS = {"moving_bg/overlay": Image, "moving_bg/status": DiagnosticArray, "moving_bg/tracks": PointCloud2}
 _FRAME_TIMEOUT_S = 10.0
@@ -27,7 +32,7 @@ _DISCOVERY_S = 1.0  # We have seen the node's publishers; this is for them to se
 
 
 @dataclass
-class Tally:
+class Summary:
     sent: int = 0
     states: Counter[str] = field(default_factory=Counter)
     processing_ms: list[float] = field(default_factory=list)
@@ -58,63 +63,68 @@ def main() -> int:
     if video == str(arguments.out.resolve()):
         parser.error(f"the demo would write over its input, {arguments.out}; copy that elsewhere first")
     try:
-        tally = _run(video, arguments.out)
+        summary = _run(video, arguments.out)
     except KeyboardInterrupt:
         return 130
+    except (InputError, StopIteration) as error:
+        sys.exit(f"cannot play {video}: {str(error) or 'it has no frames'}")
     except OSError as error:
         sys.exit(str(error))
-    if tally.processing_ms:
-        print(f"{tally}\nvideo:    {arguments.out}")
-    if tally.problem:
-        sys.exit(tally.problem)
+    if summary.processing_ms:
+        print(f"{summary}\nvideo:    {arguments.out}")
+    if summary.problem:
+        sys.exit(summary.problem)
     return 0
 
 
-def _run(video: str, out: Path) -> Tally:
-    print("Starting the camera and the node. The first start compiles kernels, which takes some seconds.", flush=True)
+def _run(video: str, out: Path) -> Summary:
+    frames: Iterator[AnyFrame] = read_video(video) if video else fly_over()
+    first = next(frames)  # A file that cannot be played fails here, before the node starts.
+    print("Starting the node. The first start compiles kernels, which takes some seconds.", flush=True)
     namespace = f"/demo_{os.getpid()}"
     remaps = [f"__ns:={namespace}", "image:=image_raw", "/tf:=tf"]
     with (
         private_graph(),
-        Client("recorder", namespace) as client,
-        Child("-m", "moving_bg_ros.ros.camera_node", *ros_arguments(remaps, video=video, triggered=True)) as camera,
+        Client("camera", namespace) as client,
         Child("-m", "moving_bg_ros.ros.node", *ros_arguments(remaps, world_frame="" if video else WORLD_FRAME)) as node,
     ):
+        camera = Camera(client, with_poses=not video, tf_topic="tf")
         for topic, kind in _TOPICS.items():
             client.listen(kind, topic)
-
-        def connected() -> bool:
-            ends = (client.count_publishers("image_raw"), client.count_subscribers("image_raw"))
-            return camera.alive() and node.alive() and all(ends)
-
-        if not client.wait(connected, START_TIMEOUT_S):
+        if not client.wait(lambda: node.alive() and camera.images.get_subscription_count(), START_TIMEOUT_S):
             raise TimeoutError(f"the node did not start:\n{node.log}")
         client.pause(_DISCOVERY_S)
         out.parent.mkdir(parents=True, exist_ok=True)
-        return _record(client, node, out)
+        summary = Summary()
+        try:
+            _record(itertools.chain([first], frames), camera, client, out, summary)
+        except InputError as error:
+            summary.problem = f"{video}: {error}"
+        except TimeoutError as error:
+            summary.problem = f"{error}. The node's log:\n{node.log}"
+        return summary
 
 
-def _record(client: Client, node: Child, out: Path) -> Tally:
+def _record(frames: Iterable[AnyFrame], camera: Camera, client: Client, out: Path, summary: Summary) -> None:
     """The camera waits for each frame's overlay, so the video is whole however slow this machine is."""
-    tally, decoder = Tally(), ImageDecoder()
     overlays, statuses, tracks = (client.heard[topic] for topic in _TOPICS)
+    decoder, start, played_s = ImageDecoder(), client.get_clock().now(), 0.0
     with VideoWriter(out) as writer:
-        while (shot := client.call(Trigger, "camera/trigger", _FRAME_TIMEOUT_S)).success:
-            tally.sent += 1
+        for frame, step_s in with_steps(frames):
+            played_s += step_s
+            camera.publish(frame, start + Duration(seconds=played_s))
+            summary.sent += 1
             if not client.wait(lambda: overlays and statuses, _FRAME_TIMEOUT_S):
-                tally.problem = f"frame {tally.sent} got no answer. The node's log:\n{node.log}"
-                return tally
-            overlay, status = overlays.popleft(), statuses.popleft()
-            writer.write(decoder.decode(overlay), seconds(overlay.header.stamp.sec, overlay.header.stamp.nanosec))
-            tally.states[status.status[0].message] += 1
-            tally.processing_ms.append(float(values_of(status)["processing_ms"]))
+                raise TimeoutError(f"frame {summary.sent} got no answer")
+            writer.write(decoder.decode(overlays.popleft()), played_s)
+            status = statuses.popleft()
+            summary.states[status.status[0].message] += 1
+            summary.processing_ms.append(float(values_of(status)["processing_ms"]))
             while tracks:
                 rows = np.frombuffer(tracks.popleft().data, TRACK_ROW)
                 speeds = np.hypot(rows["world_velocity_x"], rows["world_velocity_y"])
-                tally.objects.update(rows["id"].tolist())
-                tally.speeds_m_s += speeds[np.isfinite(speeds)].tolist()
-    tally.problem = shot.message
-    return tally
+                summary.objects.update(rows["id"].tolist())
+                summary.speeds_m_s += speeds[np.isfinite(speeds)].tolist()
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
-from .middleware import profile_environment
+from moving_bg_ros.ros.middleware import profile_environment
 
 START_TIMEOUT_S = 180.0  # A first start compiles, perhaps on a small, busy board.
 
