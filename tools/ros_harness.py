@@ -62,7 +62,7 @@ class Child:
         return os.pread(self._log.fileno(), os.fstat(self._log.fileno()).st_size, 0).decode(errors="replace")
 
     def alive(self) -> bool:
-        """True, or a ChildProcessError with its last words."""
+        """True, or a ChildProcessError with its output."""
         if self.process.poll() is not None:
             raise ChildProcessError(self.log.strip() or f"a node ended with code {self.process.returncode}")
         return True

@@ -10,6 +10,7 @@ from typing import NoReturn
 
 from ..io.recordings.sources import Url, source_of
 from ..settings import SPECS
+from ..version import version
 
 _LONGEST_S = 1e9
 _INPUT_HELP = "a bag, a video or a folder of images; or, until Ctrl-C, a URL, a camera device, a pipe or -"
@@ -27,7 +28,7 @@ def build_parser() -> argparse.ArgumentParser:
         description="Finds what moves in the recordings of a camera that is itself moving.",
         epilog="Exit codes: 0 done; 1 bad input or incomplete results; 2 wrong command or setting; 130 interrupted.",
     )
-    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {version()}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, add_arguments, summary in (
         ("detect", _detect, "find what moves in bags, videos, image folders or a live stream"),
@@ -129,13 +130,3 @@ def _frames(text: str) -> tuple[int, int | None]:
     if not match or int(match[1]) > int(match[2] or match[1]):
         raise argparse.ArgumentTypeError(f"expected a range of frames such as 6-100 or 6-, not {text!r}")
     return int(match[1]), int(match[2]) if match[2] else None
-
-
-class _Version(argparse.Action):
-    """Looks the version up only when asked: that takes longer than all the rest of the parsing."""
-
-    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
-        from ..version import version
-
-        print(parser.prog, version())
-        parser.exit()

@@ -66,7 +66,7 @@ def _stop_requests() -> Iterator[list[int]]:
 
 
 def _outcome(future: Future[Outcome]) -> Outcome:
-    error = future.exception()  # One that no job foresees must not stop the other recordings either.
+    error = future.exception()  # An unexpected error must not stop the other recordings either.
     return future.result() if error is None else Outcome("failed", cause_of(error))
 
 

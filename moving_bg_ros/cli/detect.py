@@ -43,7 +43,8 @@ def folder_names(sources: list[Path]) -> list[str]:
         if all(len(names) == 1 for names in clashing):
             raise UsageError(f"two inputs would share the folder {clashing[0][0]}; run them apart")
         for names in clashing:
-            del names[: len(names) > 1]
+            if len(names) > 1:
+                del names[0]
 
 
 def _names_for(path: Path) -> list[str]:

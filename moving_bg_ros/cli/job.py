@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, nullcontext, suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -133,7 +133,7 @@ def _process_recording(job: Job, folder: ResultFolder, run: Run, channel: Channe
         finally:
             frames.close()  # A stream tells what it dropped as it closes.
             run.seconds, run.warnings = round(time.perf_counter() - began, 3), recording.warnings + run.warnings
-            with suppress(*() if run.complete else (OSError,)):  # If this fails too, "incomplete" stands.
+            with nullcontext() if run.complete else suppress(OSError):  # If this fails too, "incomplete" stands.
                 folder.write_run(run)
 
 

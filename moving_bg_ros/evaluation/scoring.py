@@ -132,7 +132,8 @@ def score(folder: ResultFolder, labels: Labels, first: int = 1, last: int | None
 def _add_frame(scores: Scores, folder: ResultFolder, record: Record, truth: Truth) -> None:
     number, pixels = record["frame"], None
     if truth.moving is not None and not folder.has_masks:
-        scores.notes += [_NO_MASKS] * (_NO_MASKS not in scores.notes)
+        if _NO_MASKS not in scores.notes:
+            scores.notes.append(_NO_MASKS)
     elif truth.moving is not None:
         mask = folder.read_mask(number)
         if mask.shape != truth.moving.shape:

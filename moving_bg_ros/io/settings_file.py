@@ -96,7 +96,7 @@ def _our_entries(root: yaml.Node) -> Entries:
     """A robot's file may hold many nodes. Wildcards apply to ours, in the file's order, as they do in ROS."""
     if not any(isinstance(each, yaml.MappingNode) for each in _entries(root).values()):
         return _entries(root)
-    sections = dict(_sections(root, "", set()))
+    sections = dict(_sections(root, ""))
     if not sections:
         raise SettingError(f"it has no {_PARAMETERS} section")
     named = [name for name in sections if not name.endswith("*")]
@@ -124,15 +124,13 @@ def _mostly_ours(entries: Entries) -> bool:
     return len(entries.keys() & SPECS.keys()) > len(entries.keys() - {*SPECS, *NODE_ONLY})
 
 
-def _sections(node: yaml.Node, name: str, seen: set[yaml.Node]) -> Iterator[tuple[str, Entries]]:
+def _sections(node: yaml.Node, name: str) -> Iterator[tuple[str, Entries]]:
     """Each node's name and parameters. Namespaces may be nested, or written as one path."""
-    seen.add(node)  # YAML's aliases can form a loop.
-    entries = _entries(node)
-    for key, child in entries.items():
+    for key, child in _entries(node).items():
         if key == _PARAMETERS:
             yield name, _entries(child)
-        elif isinstance(child, yaml.MappingNode) and child not in seen:
-            yield from _sections(child, f"{name}/{key.strip('/')}", seen)
+        elif isinstance(child, yaml.MappingNode):
+            yield from _sections(child, f"{name}/{key.strip('/')}")
         elif isinstance(child, yaml.ScalarNode) and child.value:
             line = child.start_mark.line + 1
             raise SettingError(f"line {line}: {key} must be indented under {_PARAMETERS} (with two underscores)")

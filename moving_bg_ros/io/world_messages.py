@@ -24,7 +24,7 @@ POINT_SPACING_M = 0.05  # a costmap's usual cell
 MOST_POINTS_A_SIDE = 32
 POINT_HEIGHT_M = 0.25  # above the ground: Nav2 drops what is at floor level, and by default what is over 0.5 m
 ARROW_S = 1.0  # An arrow ends where the object will be in this time.
-_ANY_ANGLE = math.pi**2 / 3  # the variance of an angle that is not known
+_UNKNOWN_ANGLE_VARIANCE = math.pi**2 / 3  # of a uniform angle
 _MARKER = "visualization_msgs/msg/Marker"
 _MARKER_LIFE_S = 1  # so that markers go when the node does
 
@@ -116,7 +116,7 @@ class WorldMessageBuilder:
 
 def placed_hypothesis(messages: MessageBuilder, score: float, position: Sequence[float], covariance: Any) -> Any:
     """Of the class `moving`."""
-    whole = np.eye(6) * _ANY_ANGLE
+    whole = np.eye(6) * _UNKNOWN_ANGLE_VARIANCE
     whole[:3, :3] = covariance
     pose = messages.new("geometry_msgs/msg/PoseWithCovariance", pose=messages.pose(position), covariance=whole.ravel())
     hypothesis = messages.new("vision_msgs/msg/ObjectHypothesis", class_id=CLASS_ID, score=float(score))

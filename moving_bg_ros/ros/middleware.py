@@ -20,7 +20,7 @@ def profile_environment(environment: Mapping[str, str] = os.environ) -> dict[str
         return {}
     # Later releases warn of the old variable. Without a name, the release may be either.
     distro = environment.get("ROS_DISTRO")
-    variables = PROFILE_VARIABLES if not distro else [PROFILE_VARIABLES[distro not in _BEFORE_KILTED]]
+    variables = PROFILE_VARIABLES if not distro else [PROFILE_VARIABLES[0 if distro in _BEFORE_KILTED else 1]]
     profile = _config_file(_profile_name(environment))
     return dict.fromkeys(variables, str(profile)) if profile else {}
 

@@ -34,7 +34,8 @@ class Mot:
         for frame, track, left, top, width, height, *flag in _rows(path):
             kind = self._ignored if flag == [0] else self._wanted
             kind[int(frame)].append([left - MOT_ORIGIN, top - MOT_ORIGIN, width, height])
-            self._ids[int(frame)] += [int(track)] * (kind is self._wanted)
+            if kind is self._wanted:
+                self._ids[int(frame)].append(int(track))
         self._has_ids = all(each >= 0 for ids in self._ids.values() for each in ids)
         self.last_frame = max([*self._wanted, *self._ignored], default=0)
         length, self._size = _sequence_info(path.resolve().parent)

@@ -39,4 +39,5 @@ class CalibratedRecording:
                 f"{self._file.name} is for {stated.width}x{stated.height}, and was stretched to {width}x{height}; "
                 "that is wrong if the frames were cropped or turned"
             )
-            self.warnings += [warning] * (warning not in self.warnings)
+            if warning not in self.warnings:
+                self.warnings.append(warning)

@@ -60,7 +60,7 @@ class UnreadableFrame:
 
     reason: str
     offset: Offset | None = None
-    awaits_key_frame: bool = False  # any number of these may come before the first picture
+    awaits_key_frame: bool = False  # Any number of these may come before the first picture.
 
 
 class Recording(Protocol):

@@ -122,7 +122,8 @@ class Stream:
                 self.warnings.append("the server ended the stream")
         if damage.found and not self.is_live:
             raise InputError(f"the video is damaged: {damage.found}")
-        self.warnings += [damage.found] if damage.found else []
+        if damage.found:
+            self.warnings.append(damage.found)
 
     def _hand_over(self, item: tuple[av.VideoFrame, float | None, Offset], late_at: float) -> None:
         while not self._closed.is_set():

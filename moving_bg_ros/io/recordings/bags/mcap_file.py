@@ -10,7 +10,7 @@ import struct
 from array import array
 from collections import Counter
 from collections.abc import Collection, Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -157,7 +157,7 @@ class McapFile:
 
     def _in_block(self, start: int, end: int, topics: Collection[Topic]) -> Iterator[BagMessage]:
         summary = self._summary
-        with suppress(*[DamageError] if summary.damage else []):  # which is told once the readable messages are out
+        with suppress(DamageError) if summary.damage else nullcontext():  # `messages` raises known damage last.
             for _, kind, fields in records(self._file, start, end):
                 if kind == mcap.MESSAGE:
                     channel, _, time_ns, _ = fields.numbers("HIQQ")

@@ -25,9 +25,8 @@ class PacketDecoder(Generic[Metadata]):
 
     def __init__(self, codec: str) -> None:
         self.name = codec
-        self._codec: Any = av.CodecContext.create(
-            "libdav1d" if codec == "av1" else codec, "r"
-        )  # FFmpeg's own needs a GPU.
+        decoder = "libdav1d" if codec == "av1" else codec  # FFmpeg's own AV1 decoder needs a GPU.
+        self._codec: Any = av.CodecContext.create(decoder, "r")
         self._codec.thread_type = "SLICE"  # Frame threads would blame a later packet for an error.
         self._pictures, self._numbers = PictureConverter(), itertools.count()
         self._waiting: dict[int, Metadata] = {}  # by packet number

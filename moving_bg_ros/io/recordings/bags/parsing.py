@@ -34,7 +34,7 @@ def _types(ros1: bool) -> Typestore:
 
 
 def parsed(message: BagMessage) -> Any:
-    """Bytes after the last field are let be, as in ROS: some cameras' SDKs put data of their own there."""
+    """Bytes after the last field are ignored, as in ROS: some cameras' SDKs put data of their own there."""
     types, kind, data = _types(message.is_ros1), message.topic[1], message.data
     definition = types.get_msgdef(kind)
     try:

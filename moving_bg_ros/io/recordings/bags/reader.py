@@ -140,7 +140,10 @@ class Bag:
         """It may have been sent only once, before the window, or just after the first image."""
         if self._storage.counts[self._info]:
             first_file = replace(self._storage, files=self._storage.files[:1])
-            with closing(first_file.messages([self._info])) as messages, suppress(InputError):  # told in its turn
+            with (
+                closing(first_file.messages([self._info])) as messages,
+                suppress(InputError),
+            ):  # `_pictures` reports it.
                 for message in itertools.islice(messages, 1):
                     self._calibrate(message)
 

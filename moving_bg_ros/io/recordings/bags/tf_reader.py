@@ -61,5 +61,5 @@ class TfReader:
 
 
 def _readable(storage: Storage, topics: list[Topic]) -> Generator[BagMessage]:
-    with suppress(InputError):  # Reading the images comes to the same damage, and reports it in its turn.
+    with suppress(InputError):  # Reading the images comes to the same damage, and reports it.
         yield from storage.messages(topics)
