@@ -15,7 +15,8 @@ from .folder import ResultFolder
 from .frame_writer import LineFile
 
 PICTURE_SIDE = 160
-_FORGET_AFTER_FRAMES = 300
+_FORGET_AFTER_S = 90.0  # A track that stands keeps its id for a minute, unreported.
+_SWEEP_EVERY_FRAMES = 300
 _QUALITY_GAIN = 1.2  # times the last picture's score and area
 _BOX_COLOUR = (0, 220, 255)
 
@@ -56,8 +57,8 @@ class TrackGallery:
             if quality > track.quality * _QUALITY_GAIN:
                 track.quality, track.picture, track.picture_frame = quality, _thumbnail(image, found), number
                 track.crop = image[max(top, 0) : top + height, max(left, 0) : left + width].copy()
-        if number % _FORGET_AFTER_FRAMES == 0:
-            self._finish([each for each in self._live.values() if each.last_frame < number - _FORGET_AFTER_FRAMES])
+        if number % _SWEEP_EVERY_FRAMES == 0:
+            self._finish([each for each in self._live.values() if time_s - each.end_s > _FORGET_AFTER_S])
 
     def finish_all(self) -> None:
         """For the end, and for when the detector is reset and uses its ids anew."""
