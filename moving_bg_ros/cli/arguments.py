@@ -35,6 +35,7 @@ def build_parser() -> argparse.ArgumentParser:
         ("evaluate", _evaluate, "score results against CDnet, DAVIS or MOTChallenge labels"),
         ("report", _report, "write one HTML page about results"),
         ("demo", _demo, "run a synthetic fly-over to an overlay video and a report"),
+        ("compile", _settings, "fill the kernel cache for every preset, or for the settings that are given"),
     ):
         add_arguments(commands.add_parser(name, help=summary, description=summary, allow_abbrev=False))
     return parser
