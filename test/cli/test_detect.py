@@ -213,12 +213,12 @@ def test_an_option_that_does_not_apply_is_named(video, out, capsys, option):
 
 def test_a_calibration_file_gives_a_video_its_lens_and_an_edit_to_it_is_noticed(tmp_path, video, out, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    calibration = "{width: 320, height: 240, k: [200, 0, 160, 0, 200, 120, 0, 0, 1], d: [-0.2, 0, 0, 0, 0]}"
-    (tmp_path / "cam.yaml").write_text(calibration)
+    text = "{width: 320, height: 240, k: [200, 0, 160, 0, 200, 120, 0, 0, 1], d: [-0.2, 0, 0, 0, 0]}"
+    (tmp_path / "cam.yaml").write_text(text)
     assert moving_bg("detect", video, "--out", out, "--camera-info", "cam.yaml") == 0
     calibration = Calibration(320, 240, 200, 200, 160, 120, (-0.2, 0, 0, 0, 0))
     assert_same_as_api(out, api_results(images(), [index / 20 for index in range(16)], calibration))
-    (tmp_path / "cam.yaml").write_text(calibration.replace("-0.2", "-0.25"))
+    (tmp_path / "cam.yaml").write_text(text.replace("-0.2", "-0.25"))
     assert moving_bg("detect", video, "--out", out, "--camera-info", "cam.yaml") == 2
 
 

@@ -36,6 +36,12 @@ def test_files_as_people_write_them(tmp_path, text):
     assert read(tmp_path, text) == {"min_area": 0.0001, "grey": True, "threads": 2}
 
 
+def test_our_section_may_be_an_alias_of_another_nodes(tmp_path):
+    assert read(tmp_path, "left: &both\n  ros__parameters: {threads: 2}\nmoving_bg: *both\nright: *both\n") == {
+        "threads": 2
+    }
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -51,7 +57,7 @@ def test_files_as_people_write_them(tmp_path, text):
         ("", "no settings"),
         ("threads:2", "space after the colon"),
         (f"a/moving_bg:\n  {OURS}\nb/moving_bg:\n  {OURS}\n", "several nodes"),
-        ("a: &a\n  b: *a\n", "no ros__parameters"),
+        ("a: &a\n  b: *a\n", "not valid YAML"),
         ("[" * 5000, "not valid YAML"),
         ("#" * 2**21, "limit"),
     ],
