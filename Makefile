@@ -1,19 +1,25 @@
 VENV ?= .venv
 HUMBLE_VENV ?= .venv-humble
+HUMBLE_NO_ROS_VENV ?= .venv-humble-no-ros
+NO_ROS_VENV ?= .venv-no-ros
 TRAIN_VENV ?= .venv-train
 BIN := $(VENV)/bin
+PYTEST := -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 SETUP_INPUTS := tools/setup.sh setup.py $(wildcard requirements/*.txt)
 
 # File names reach the recipes through the environment, so the shell never parses them.
 export VIDEO PEER SOAK_S
+# The tests start hundreds of processes, each of which would compile all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
 # For vision_msgs and tf2_msgs, when they were generated on top of a sourced ROS 2.
 export LD_LIBRARY_PATH := $(if $(ROS_DISTRO),$(abspath $(VENV))/lib:)$(LD_LIBRARY_PATH)
 WITHOUT_ROS := env -u ROS_DISTRO -u PYTHONPATH -u AMENT_PREFIX_PATH -u CMAKE_PREFIX_PATH -u LD_LIBRARY_PATH
 
-.PHONY: help setup demo test lint pytest test-humble train test-training bench reference pictures baseline demo-clip lock clean
+.PHONY: help setup demo test lint pytest test-humble test-humble-quick test-no-ros \
+	train test-training bench reference pictures baseline demo-clip lock clean
 
 help: ## list the targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 20
 
 setup: $(VENV)/.ready ## install everything into .venv
 
@@ -28,10 +34,16 @@ lint: setup
 	$(BIN)/mypy
 
 pytest: setup
-	$(BIN)/python -m pytest
+	$(BIN)/python $(PYTEST)
 
 test-humble: $(HUMBLE_VENV)/.ready ## all tests on Humble's Python, numpy, OpenCV and numba
-	$(WITHOUT_ROS) $(HUMBLE_VENV)/bin/python -m pytest
+	$(WITHOUT_ROS) $(HUMBLE_VENV)/bin/python $(PYTEST)
+
+test-humble-quick: $(HUMBLE_NO_ROS_VENV)/.ready ## of those, the ones that most depend on the libraries; no ROS
+	$(WITHOUT_ROS) $(HUMBLE_NO_ROS_VENV)/bin/python -m pytest test/test_detector.py test/test_metres.py test/core/compiled test/io
+
+test-no-ros: $(NO_ROS_VENV)/.ready ## all tests but the node's; works on ARM
+	$(WITHOUT_ROS) $(NO_ROS_VENV)/bin/python $(PYTEST)
 
 train: $(TRAIN_VENV)/.ready ## rebuild the judge's weights from seeds; resumes from out/training
 	$(WITHOUT_ROS) $(TRAIN_VENV)/bin/python -m training
@@ -63,7 +75,7 @@ lock: ## renew the hashes of the ROS 2 wheels (needs uv)
 		$(addprefix --no-emit-package=,numpy packaging pyyaml setuptools)
 
 clean: ## remove the environments and the demo's output
-	rm -rf $(VENV) $(HUMBLE_VENV) $(TRAIN_VENV) out/demo.mp4
+	rm -rf $(VENV) $(HUMBLE_VENV) $(HUMBLE_NO_ROS_VENV) $(NO_ROS_VENV) $(TRAIN_VENV) out/demo.mp4
 
 $(VENV)/.ready: $(SETUP_INPUTS)
 	@tools/setup.sh $(VENV)
@@ -71,5 +83,11 @@ $(VENV)/.ready: $(SETUP_INPUTS)
 $(HUMBLE_VENV)/.ready: $(SETUP_INPUTS)
 	@$(WITHOUT_ROS) tools/setup.sh $(HUMBLE_VENV) humble
 
+$(HUMBLE_NO_ROS_VENV)/.ready: $(SETUP_INPUTS)
+	@$(WITHOUT_ROS) tools/setup.sh $(HUMBLE_NO_ROS_VENV) humble no-ros
+
+$(NO_ROS_VENV)/.ready: $(SETUP_INPUTS)
+	@$(WITHOUT_ROS) tools/setup.sh $(NO_ROS_VENV) newest no-ros
+
 $(TRAIN_VENV)/.ready: $(SETUP_INPUTS)
-	@$(WITHOUT_ROS) tools/setup.sh $(TRAIN_VENV) train
+	@$(WITHOUT_ROS) tools/setup.sh $(TRAIN_VENV) train no-ros

@@ -10,13 +10,18 @@ permissions:
 
 jobs:
   make:
-    name: make ${{ matrix.target }}
-    runs-on: ubuntu-24.04
+    name: make ${{ matrix.target }} on ${{ matrix.runner }}
+    runs-on: ${{ matrix.runner }}
     timeout-minutes: 30
     strategy:
       fail-fast: false
       matrix:
+        runner: [ubuntu-24.04]
         target: [test, test-humble, test-training]
+        include:
+          # The ROS 2 wheels are for x86-64 only.
+          - runner: ubuntu-24.04-arm
+            target: test-no-ros
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5

@@ -15,6 +15,11 @@ foreach(target IN LISTS imported)
   set_target_properties(${target} PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "")
 endforeach()
 
+# Python needs only the C type support, and the C++ one takes half of the time.
+if(NOT DEFINED ENV{ROS_DISTRO})
+  list(FILTER AMENT_EXTENSIONS_rosidl_generate_idl_interfaces EXCLUDE REGEX "^rosidl_typesupport_[a-z_]*cpp:")
+endif()
+
 file(GLOB messages RELATIVE ${PROJECT_SOURCE_DIR} msg/*.msg)
 rosidl_generate_interfaces(${PACKAGE} ${messages} DEPENDENCIES geometry_msgs std_msgs)
 ament_package()
