@@ -54,7 +54,8 @@ test-training: $(TRAIN_VENV)/.ready ## a smoke run of the training
 bench: setup ## time the detector, the node and the command line; takes VIDEO=, PEER= and SOAK_S=
 	@$(BIN)/python -m benchmarks.speed $${VIDEO:+"$$VIDEO"} $${PEER:+--peer "$$PEER"}
 	@$(BIN)/python -m benchmarks.node_speed $${VIDEO:+"$$VIDEO"}
-	@$(BIN)/python -m benchmarks.node_stress $${VIDEO:+"$$VIDEO"} $${SOAK_S:+--soak "$$SOAK_S"}
+	@$(BIN)/python -m benchmarks.node_speed $${VIDEO:+"$$VIDEO"} --tf --skip-start-up
+	@$(BIN)/python -m benchmarks.node_stress $${VIDEO:+"$$VIDEO"} --tf $${SOAK_S:+--soak "$$SOAK_S"}
 	@$(BIN)/python -m benchmarks.command_line $${VIDEO:+"$$VIDEO"}
 
 reference: setup ## rewrite the parameter lists in config/ and docs/ from the code

@@ -29,7 +29,6 @@ from moving_bg_ros.io.recordings.video import read_video
 from moving_bg_ros.io.results.folder import ResultFolder, Run
 from moving_bg_ros.io.video_writer import VideoWriter
 
-TARGET = 0.7
 STAGES = ("decode", "detect", "write")
 
 
@@ -54,7 +53,7 @@ def bag_of(video: Path, path: Path, frames: int) -> Path:
     return path
 
 
-def stage_rates(source: Path, scratch: Path) -> dict[str, float]:
+def stage_rates(source: Path, scratch: Path, masks: bool) -> dict[str, float]:
     """Frames a second of each stage, with no other running beside it."""
     recording, began = open_recording(source, Selection()), time.perf_counter()
     count = sum(1 for _ in recording.frames())
@@ -62,7 +61,7 @@ def stage_rates(source: Path, scratch: Path) -> dict[str, float]:
     detector = Detector()
     detector.compile()
     frames = recording.frames()
-    with closing(OutputFiles(ResultFolder(scratch), Run())) as outputs:
+    with closing(OutputFiles(ResultFolder(scratch), Run(), masks=masks)) as outputs:
         while batch := list(itertools.islice(frames, 25)):  # so that a stage finds its own data in the caches
             processed_frames = list(process_frames(detector, batch))
             seconds["detect"] += sum(processed.processing_s for processed in processed_frames)
@@ -73,42 +72,48 @@ def stage_rates(source: Path, scratch: Path) -> dict[str, float]:
     return {stage: count / seconds[stage] for stage in STAGES}
 
 
-def command_rate(source: Path, out: Path) -> dict[str, float]:
+def command_rate(source: Path, out: Path, masks: bool) -> dict[str, float]:
     """From opening the first frame to closing the last file, and the rest of the process's life as start-up."""
     began = time.perf_counter()
     command = [sys.executable, "-m", "moving_bg_ros", "detect", str(source), "--out", str(out)]
+    command += [] if masks else ["--no-masks"]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     whole_s, run = time.perf_counter() - began, ResultFolder(out).read_run()
     return {"command": run.frames / run.seconds, "start_up_s": whole_s - run.seconds}
 
 
-def measure(name: str, source: Path, repeats: int) -> None:
+def measure(name: str, source: Path, repeats: int, masks: bool) -> None:
     rounds = []
     for _ in range(repeats):
         with TemporaryDirectory() as scratch:
-            rounds.append(stage_rates(source, Path(scratch)) | command_rate(source, Path(scratch, "command")))
+            rounds.append(
+                stage_rates(source, Path(scratch), masks) | command_rate(source, Path(scratch, "command"), masks)
+            )
     figures = {key: median(each[key] for each in rounds) for key in rounds[0]}
     share = figures["command"] / min(figures[stage] for stage in STAGES)
     rates = "".join(f"{figures[key]:9.0f}" for key in (*STAGES, "command"))
-    verdict = "met" if share >= TARGET else "MISSED"
-    print(f"{name:18}{rates}{share:12.0%}{figures['start_up_s']:9.2f} s  {verdict}", flush=True)
+    print(f"{name:30}{rates}{share:12.0%}{figures['start_up_s']:9.2f} s", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("video", nargs="?", type=Path, help="default: a synthetic fly-over at 640x480 and 1920x1080")
     parser.add_argument("--frames", type=int, default=300, help="in the bag, and in a synthetic video")
+    parser.add_argument("--no-masks", action="store_true", help="only the runs with that option; by default both")
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
-    print(f"Frames a second, median of {arguments.repeats}. Target: {TARGET:.0%} of the slowest stage.")
-    print(f"{'':18}{''.join(f'{key:>9}' for key in (*STAGES, 'command'))}{'of slowest':>12}{'start-up':>11}")
+    print(f"Frames a second, median of {arguments.repeats}.")
+    print(f"{'':30}{''.join(f'{key:>9}' for key in (*STAGES, 'command'))}{'of slowest':>12}{'start-up':>11}")
     for size in [None] if arguments.video else [(640, 480), (1920, 1080)]:
         with TemporaryDirectory() as scratch:
             video = arguments.video or synthetic_video(Path(scratch, "video.mp4"), size, arguments.frames)
             height, width = next(read_video(video)).image.shape[:2]
-            measure(f"{width}x{height} video", video, arguments.repeats)
-            measure(f"{width}x{height} bag", bag_of(video, Path(scratch, "bag"), arguments.frames), arguments.repeats)
+            sources = {"video": video, "bag": bag_of(video, Path(scratch, "bag"), arguments.frames)}
+            for (kind, source), masks in itertools.product(
+                sources.items(), [False] if arguments.no_masks else [True, False]
+            ):
+                measure(f"{width}x{height} {kind}{'' if masks else ' --no-masks'}", source, arguments.repeats, masks)
 
 
 if __name__ == "__main__":

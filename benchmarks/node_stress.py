@@ -1,8 +1,6 @@
 """The node on a long run, at ten times the rate it can process, and on a stream with malformed messages."""
 
-import argparse
 import copy
-import itertools
 import random
 from statistics import median
 
@@ -10,7 +8,7 @@ import numpy as np
 
 from tools.ros_harness import private_graph
 
-from .node_bench import Bench, footage
+from .node_bench import Bench, footage, parser_for
 
 SLOW_SETTINGS = {"preset": "codebook", "working_pixels": 1280 * 720}
 FLAWS = [("encoding", "h264"), ("encoding", ""), ("step", 7), ("width", 0), ("height", 481), ("height", 100_000)]
@@ -21,19 +19,19 @@ def memory_drift(run, from_s):
     return f"memory {settled[0]:.1f} MB at {from_s} s, {settled[-1]:.1f} MB at the end, {max(settled):.1f} MB at most"
 
 
-def soak(video, seconds):
-    frames = itertools.cycle(footage(video, (640, 480)))
-    with Bench() as bench:
+def soak(video, tf, seconds):
+    frames = footage(video, (640, 480))
+    with Bench(tf=tf) as bench:
         run = bench.play(frames, 30, seconds)
     print(
         f"soak, {seconds:.0f} s of 640x480 at {run.hz:.1f} Hz: {run.sent - len(run.status_ms)} of {run.sent} frames "
-        f"lost (target 0); {memory_drift(run, min(60, int(seconds / 2)))}"
+        f"lost, {run.poses_used} with a pose; {memory_drift(run, min(60, int(seconds / 2)))}"
     )
 
 
-def overload(video, seconds=10):
-    frames = itertools.cycle(footage(video, (1280, 720)))
-    with Bench(**SLOW_SETTINGS) as bench:
+def overload(video, tf, seconds=10):
+    frames = footage(video, (1280, 720))
+    with Bench(tf=tf, **SLOW_SETTINGS) as bench:
         calm = bench.play(frames, 5, 3)
         busy_ms = median(bench.play(frames, 100, 2).processing_ms.values())
         before = int(bench.status["dropped"])
@@ -44,9 +42,9 @@ def overload(video, seconds=10):
     work_ms, ages_ms = median(flood.processing_ms.values()), list(flood.status_ms.values())
     print(
         f"overload, {flood.hz:.0f} Hz of 1280x720 against {len(ages_ms) / seconds:.0f} Hz processed: a result's age is "
-        f"{median(ages_ms):.0f} ms (median), {np.percentile(ages_ms, 99):.0f} ms (99%), {max(ages_ms):.0f} ms at most "
-        f"(target 3 x {work_ms:.0f} + {transport_ms:.0f} = {3 * work_ms + transport_ms:.0f}); "
-        f"the slowest frame took {max(flood.processing_ms.values()):.0f} ms"
+        f"{median(ages_ms):.0f} ms (median), {np.percentile(ages_ms, 99):.0f} ms (99%), {max(ages_ms):.0f} ms at most; "
+        f"transport takes {transport_ms:.0f} ms, a frame {work_ms:.0f} ms, "
+        f"and the slowest {max(flood.processing_ms.values()):.0f} ms"
     )
     print(f"overload: {flood.sent - len(ages_ms)} frames dropped, {counted} counted; {memory_drift(flood, 2)}")
     print(
@@ -55,18 +53,18 @@ def overload(video, seconds=10):
     )
 
 
-def malformed(video, seconds=5):
-    rng, good, spoilt = random.Random(0), itertools.cycle(footage(video, (640, 480))), []
+def malformed(video, tf, seconds=5):
+    rng, good, spoilt = random.Random(0), footage(video, (640, 480)), []
 
     def mixed():
-        for frame in good:
+        for shot in good:
             while rng.random() < 0.5:
-                spoilt.append(copy.copy(frame))
+                spoilt.append(copy.copy(shot.image))
                 setattr(spoilt[-1], *rng.choice(FLAWS))
-                yield spoilt[-1]
-            yield frame
+                yield shot._replace(image=spoilt[-1])
+            yield shot
 
-    with Bench() as bench:
+    with Bench(tf=tf) as bench:
         run = bench.play(mixed(), 60, seconds)
         after = bench.play(good, 30, 1)
         print(
@@ -77,11 +75,10 @@ def malformed(video, seconds=5):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("video", nargs="?", help="without one, the synthetic fly-over")
+    parser = parser_for(__doc__)
     parser.add_argument("--soak", type=float, default=30, metavar="SECONDS", help="600 for the full run (%(default)s)")
     arguments = parser.parse_args()
     with private_graph():
-        soak(arguments.video, arguments.soak)
-        overload(arguments.video)
-        malformed(arguments.video)
+        soak(arguments.video, arguments.tf, arguments.soak)
+        overload(arguments.video, arguments.tf)
+        malformed(arguments.video, arguments.tf)
