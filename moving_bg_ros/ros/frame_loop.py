@@ -83,15 +83,18 @@ class FrameLoop:
 
     def _work(self) -> None:
         while (waiting := self._backlog.take()) is not None:
-            message, arrived_s = waiting
-            with self._between_frames:
-                try:
-                    self._process(message, self._pose_of(message.header, arrived_s))
-                except FrameError as error:
-                    self._skip(str(error))
-                except Exception:  # noqa: BLE001 - A fault of ours must cost one frame, not the robot's perception.
-                    self._detector.reset()
-                    self._skip(f"an internal error; please report it\n{traceback.format_exc()}")
+            self._handle(*waiting)
+            del waiting  # Or this frame would be held while the next one arrives.
+
+    def _handle(self, message: Any, arrived_s: float) -> None:
+        with self._between_frames:
+            try:
+                self._process(message, self._pose_of(message.header, arrived_s))
+            except FrameError as error:
+                self._skip(str(error))
+            except Exception:  # noqa: BLE001 - A fault of ours must cost one frame, not the robot's perception.
+                self._detector.reset()
+                self._skip(f"an internal error; please report it\n{traceback.format_exc()}")
 
     def _pose_of(self, header: Any, arrived_s: float) -> FoundPose:
         """The wait counts from the frame's arrival, so waits never add up."""

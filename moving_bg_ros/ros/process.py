@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import gc
 import os
 import signal
@@ -21,6 +22,7 @@ from .middleware import profile_environment
 from .throttled_log import ThrottledLog
 
 _STOP_TIMEOUT_S = 2.0
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from glibc's malloc.h
 
 
 class StartError(Exception):
@@ -29,6 +31,7 @@ class StartError(Exception):
 
 def run(make_node: Callable[[], Node], start: Callable[[Node], None] = lambda node: None) -> int:
     """Make the node, `start` it, which may take long, and spin it. Returns the process's exit code."""
+    _share_one_heap()
     stop = threading.Event()
     # rclpy's own handlers would shut the context down under threads that are still publishing.
     _on_signals(lambda *_: stop.set())
@@ -42,6 +45,15 @@ def run(make_node: Callable[[], Node], start: Callable[[Node], None] = lambda no
         _on_signals(signal.SIG_IGN)  # Unlike a handler, this outlasts the interpreter: a second Ctrl-C changes nothing.
         rclpy.try_shutdown()
     return 0
+
+
+def _share_one_heap() -> None:
+    """With a heap for each thread, as glibc has it, a frame that one has freed is no room for another's."""
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
+        libc.mallopt(_M_ARENA_MAX, 1)
+        # Keep that room for the next frame: getting it from the system again takes as long as detecting.
+        libc.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+        libc.mallopt(_M_TRIM_THRESHOLD, 128 * 2**20)
 
 
 def _on_signals(handler: Any) -> None:
