@@ -25,7 +25,6 @@ from moving_bg_ros.ros.outputs import MESSAGES, message_class
 from tools.ros_harness import START_TIMEOUT_S, Child, Client, ros_arguments, values_of
 
 TF_HZ = 200
-_FRAMES = 60
 _numbers = itertools.count()
 
 
@@ -37,9 +36,10 @@ class Shot(NamedTuple):
 def footage(video, size):
     """The start of a video, or of the fly-over. It runs forwards, then back, to loop without a cut.
 
+    The node takes each turn for a jump of the pose, which it then leaves unused for about a second.
     A video gets the fly-over's poses, which cost the node as much to look up, but which it will find wrong.
     """
-    flight = list(fly_over(_FRAMES))
+    flight = list(fly_over())
     shots = [
         Shot(MESSAGES.image(Header(), cv2.resize(frame.image, size)), posed.pose)
         for frame, posed in zip(read_video(video) if video else flight, flight, strict=False)
