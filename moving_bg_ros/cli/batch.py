@@ -11,13 +11,13 @@ from contextlib import contextmanager
 from ..io.results.folder import Run
 from .executors import executor_for
 from .exits import ExitCode, print_problem
-from .job import Job, Outcome, cause_of
+from .job import Outcome, RecordingJob, cause_of
 from .progress import progress_bars
 
 _POLL_S = 0.1
 
 
-def run_batch(jobs: list[Job], at_once: int = 1, scheduler: str | None = None) -> ExitCode:
+def run_batch(jobs: list[RecordingJob], at_once: int = 1, scheduler: str | None = None) -> ExitCode:
     statuses: Counter[str] = Counter()
     names = {str(job.out): job.out.name if len(jobs) > 1 else job.source.name for job in jobs}
     with (
@@ -70,7 +70,7 @@ def _outcome(future: Future[Outcome]) -> Outcome:
     return future.result() if error is None else Outcome("failed", cause_of(error))
 
 
-def _print_outcome(job: Job, outcome: Outcome) -> None:
+def _print_outcome(job: RecordingJob, outcome: Outcome) -> None:
     run = outcome.run
     if outcome.status == "skipped":
         print(f"{job.source}: skipped, already finished in {job.out} (--overwrite does it again)", flush=True)

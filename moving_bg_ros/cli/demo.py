@@ -19,7 +19,7 @@ from .batch import run_batch
 from .chosen_settings import chosen_settings
 from .evaluate import as_text
 from .exits import ExitCode
-from .job import Job
+from .job import RecordingJob
 
 _FRAMES = 120
 
@@ -53,7 +53,7 @@ class _FlyOver:
 
 
 @dataclass(frozen=True, kw_only=True)
-class _DemoJob(Job):
+class _DemoJob(RecordingJob):
     scene: _FlyOver
 
     def open(self) -> Recording:

@@ -12,7 +12,7 @@ from ..io.recordings.sources import is_stream
 from .batch import run_batch
 from .chosen_settings import chosen_settings, chosen_tf_frames
 from .exits import ExitCode, UsageError
-from .job import Job
+from .job import RecordingJob
 
 
 def run(arguments: Namespace) -> ExitCode:
@@ -27,7 +27,8 @@ def run(arguments: Namespace) -> ExitCode:
     folders = [out] if len(arguments.inputs) == 1 else [out / name for name in folder_names(sources)]
     options = {name: getattr(arguments, name) for name in ("overlay", "bag", "overwrite", "masks", "clips")}
     jobs = [
-        Job(source, folder, settings, selection, **options) for source, folder in zip(sources, folders, strict=True)
+        RecordingJob(source, folder, settings, selection, **options)
+        for source, folder in zip(sources, folders, strict=True)
     ]
     return run_batch(jobs, arguments.jobs, arguments.scheduler)
 

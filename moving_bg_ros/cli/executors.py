@@ -15,9 +15,9 @@ from multiprocessing.managers import SyncManager
 from typing import Any
 
 from .exits import UsageError, print_problem
-from .job import Channel, Job, Outcome, run_job
+from .job import Channel, Outcome, RecordingJob, run_job
 
-Executor = tuple[Callable[[Job], Future[Outcome]], Channel]
+Executor = tuple[Callable[[RecordingJob], Future[Outcome]], Channel]
 _CONNECT_TIMEOUT_S = 10
 _SPAWN = multiprocessing.get_context("spawn")  # A fork would copy OpenCV's locks without its threads.
 
@@ -42,7 +42,7 @@ def _processes(count: int) -> Iterator[Executor]:
     manager.start(_follow_parent)
     channel, mine = Channel(manager.Event(), manager.Queue()), threading.local()
 
-    def in_child(job: Job) -> Outcome:
+    def in_child(job: RecordingJob) -> Outcome:
         if getattr(mine, "pool", None) is None:
             mine.pool = pools.enter_context(ProcessPoolExecutor(1, _SPAWN, _follow_parent))
         try:
@@ -84,7 +84,7 @@ def _cluster(address: str) -> Iterator[Executor]:
         yield (lambda job: cluster.submit(_on_worker, job, name)), _cluster_channel(name, client)
 
 
-def _on_worker(job: Job, channel_name: str) -> Outcome:
+def _on_worker(job: RecordingJob, channel_name: str) -> Outcome:
     """The channel travels by name: a scheduler deadlocks when it unpickles a Queue."""
     import distributed
 

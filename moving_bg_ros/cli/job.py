@@ -35,7 +35,7 @@ Status = Literal["done", "skipped", "failed", "refused", "interrupted"]
 
 
 @dataclass(frozen=True)
-class Job:
+class RecordingJob:
     source: Source
     out: Path
     settings: Settings
@@ -88,7 +88,7 @@ class Interrupted(Exception):
 _EXPECTED_ERRORS = (InputError, FrameError, SettingError, OSError, Interrupted)
 
 
-def run_job(job: Job, channel: Channel) -> Outcome:
+def run_job(job: RecordingJob, channel: Channel) -> Outcome:
     if channel.stop.is_set():
         return Outcome("interrupted")
     folder, run = ResultFolder(job.out), Run()
@@ -106,7 +106,7 @@ def run_job(job: Job, channel: Channel) -> Outcome:
     return Outcome("done", run=run)
 
 
-def _process_recording(job: Job, folder: ResultFolder, run: Run, channel: Channel) -> None:
+def _process_recording(job: RecordingJob, folder: ResultFolder, run: Run, channel: Channel) -> None:
     cv2.setNumThreads(job.settings.threads)
     recording, detector = job.open(), Detector(**asdict(job.settings))
     run.topic = recording.topic
@@ -159,7 +159,7 @@ def write_all(processed_frames: Iterable[ProcessedFrame], outputs: OutputFiles, 
                 due = time.monotonic() + _REPORT_EVERY_S
 
 
-def _reporter(channel: Channel, job: Job, run: Run, recording: Recording) -> Callable[[], None]:
+def _reporter(channel: Channel, job: RecordingJob, run: Run, recording: Recording) -> Callable[[], None]:
     def report() -> None:
         channel.progress.put((str(job.out), run.frames, recording.expected_frames))
         if channel.stop.is_set() and not is_live(recording):

@@ -102,7 +102,7 @@ class Bag:
         return range(start_ns if self._window.start_s else ALL_TIME.start, min(stop_ns, ALL_TIME.stop))
 
     def _pictures(self, span_ns: range) -> Iterator[tuple[_Metadata, Image | UnreadableFrame]]:
-        stills, video = ImageDecoder(), _Video()
+        stills, video = ImageDecoder(), _LazyPacketDecoder()
         try:
             for message in self._storage.messages((self._images, self._info), span_ns):
                 if message.topic == self._info:
@@ -140,10 +140,8 @@ class Bag:
         """It may have been sent only once, before the window, or just after the first image."""
         if self._storage.counts[self._info]:
             first_file = replace(self._storage, files=self._storage.files[:1])
-            with (
-                closing(first_file.messages([self._info])) as messages,
-                suppress(InputError),
-            ):  # `_pictures` reports it.
+            # `_pictures` comes to the same damage, and reports it.
+            with closing(first_file.messages([self._info])) as messages, suppress(InputError):
                 for message in itertools.islice(messages, 1):
                     self._calibrate(message)
 
@@ -157,7 +155,7 @@ class Bag:
             self._warned_of_calibration = True
 
 
-class _Video:
+class _LazyPacketDecoder:
     """The decoder of the codec in use. PyAV is loaded only for a bag that needs it."""
 
     def __init__(self) -> None:
