@@ -6,11 +6,11 @@ import math
 from dataclasses import asdict, dataclass, field
 from statistics import fmean
 
-from ..io.recordings.frames import InputError
-from ..io.results.files import Record, ResultFolder, json_number
+from ..io.errors import InputError
+from ..io.results.folder import Record, ResultFolder, json_number
 from ..overlaps import box_iou
 from ..results import State
-from .identity import Identity
+from .identity import IdentityScorer
 from .labels import Labels, Truth
 from .metrics import (
     OVERLAPS,
@@ -44,7 +44,7 @@ class Scores:
     notes: list[str]
     frames: list[FrameScore] = field(default_factory=list)
     by_overlap: list[Counts] = field(default_factory=lambda: [Counts()] * len(OVERLAPS))
-    identity: Identity | None = field(default_factory=Identity)  # None where the labels have no ids
+    identity: IdentityScorer | None = field(default_factory=IdentityScorer)  # None where the labels have no ids
 
     @property
     def boxes(self) -> Counts:
@@ -132,7 +132,8 @@ def score(folder: ResultFolder, labels: Labels, first: int = 1, last: int | None
 def _add_frame(scores: Scores, folder: ResultFolder, record: Record, truth: Truth) -> None:
     number, pixels = record["frame"], None
     if truth.moving is not None and not folder.has_masks:
-        scores.notes += [_NO_MASKS] * (_NO_MASKS not in scores.notes)
+        if _NO_MASKS not in scores.notes:
+            scores.notes.append(_NO_MASKS)
     elif truth.moving is not None:
         mask = folder.read_mask(number)
         if mask.shape != truth.moving.shape:

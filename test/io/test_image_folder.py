@@ -5,8 +5,9 @@ import PIL.ImageOps
 import pytest
 from sample_recordings import cut, images, write_images
 
-from moving_bg_ros.io.recordings.frames import InputError, Unreadable
+from moving_bg_ros.io.errors import InputError
 from moving_bg_ros.io.recordings.opening import Selection, open_recording
+from moving_bg_ros.io.recordings.recording import UnreadableFrame
 
 
 def read(path, **selection):
@@ -44,12 +45,13 @@ def test_stamps_exist_only_with_a_rate(tmp_path):
 def test_half_a_jpeg_keeps_its_place(tmp_path):
     cut(write_images(tmp_path, images()[:3], "{}.jpg") / "2.jpg")
     frames = read(tmp_path)
-    assert [isinstance(frame, Unreadable) for frame in frames] == [False, True, False]
+    assert [isinstance(frame, UnreadableFrame) for frame in frames] == [False, True, False]
     assert "2.jpg" in frames[1].reason
 
 
-def test_thermal_files_keep_their_contrast(tmp_path):
-    write_images(tmp_path, [7000 + image[..., 1].astype(np.uint16) for image in images()[:2]])
+@pytest.mark.parametrize("name", ["{}.png", "{}.pgm", "{}.tiff"])
+def test_thermal_files_keep_their_contrast(tmp_path, name):
+    write_images(tmp_path, [7000 + image[..., 1].astype(np.uint16) for image in images()[:2]], name)
     assert read(tmp_path)[0].image.std() > 0.8 * images()[0][..., 1].std()
 
 

@@ -18,11 +18,11 @@ from std_msgs.msg import Header
 from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithPose
 
 from moving_bg_ros.io.messages import TRACK_ROW
-from moving_bg_ros.io.poses import TF_MESSAGE
+from moving_bg_ros.io.tf_poses import TF_MESSAGE
 from moving_bg_ros.io.world_messages import POINT_HEIGHT_M, WORLD_TYPES
-from moving_bg_ros.ros.camera import camera_info, tf_message
+from moving_bg_ros.ros.camera_node import camera_info, tf_message
 from moving_bg_ros.ros.outputs import message_class
-from moving_bg_ros.ros.sandbox import values_of
+from tools.ros_harness import values_of
 
 FRAMES, GROUND_Z = 12, -3.0
 LATCHED = QoSProfile(depth=2, durability=DurabilityPolicy.TRANSIENT_LOCAL)

@@ -9,18 +9,15 @@ from decimal import Decimal
 from pathlib import Path
 from types import SimpleNamespace
 
-import cv2
-import numpy as np
-
 from ...core.clock import ASSUMED_STEP_S
 from ...limits import FrameError
-from ..images import Decoder
+from ..errors import InputError
+from ..images import ImageDecoder
 from ..images.compressed import FILE_FORMAT
-from .frames import NANOSECONDS, WHOLE, Frame, InputError, Place, Unreadable, Window
 from .listing import files_in
+from .recording import NS_PER_S, WHOLE, Offset, RecordedFrame, TimeWindow, UnreadableFrame
 
-_NETPBM = (".pgm", ".ppm", ".pnm")
-SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", *_NETPBM)
+SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm", ".pnm")
 _DATA_SET_FOLDERS = ("input", "img1")  # where CDnet and MOTChallenge keep a sequence's frames
 
 
@@ -29,7 +26,7 @@ class ImageFolder:
 
     topic: str | None = None
 
-    def __init__(self, path: Path, window: Window = WHOLE, fps: float | None = None) -> None:
+    def __init__(self, path: Path, window: TimeWindow = WHOLE, fps: float | None = None) -> None:
         images = next(filter(None, (files_in(path / name, SUFFIXES) for name in (*_DATA_SET_FOLDERS, "."))), [])
         if not images:
             raise InputError("the folder holds no images and no bag; to take several recordings, name each")
@@ -37,23 +34,23 @@ class ImageFolder:
         self.warnings = [f"left out, as not named like the frames: {', '.join(strays)}"] if strays else []
         images = _in_time_order([each for each in images if each.name not in strays])
         self._stamped = fps is not None
-        places = (Place(index + 1, index / (fps or 1 / ASSUMED_STEP_S)) for index in range(len(images)))
-        placed = zip(places, images, strict=True)
+        offsets = (Offset(index + 1, index / (fps or 1 / ASSUMED_STEP_S)) for index in range(len(images)))
+        numbered = zip(offsets, images, strict=True)
         self._files = [
-            (place, each) for place, each in placed if window.start_s <= round(place.seconds, 9) < window.end_s
+            (offset, each) for offset, each in numbered if window.start_s <= round(offset.time_s, 9) < window.end_s
         ]
         self.expected_frames: int | None = len(self._files)
 
-    def frames(self) -> Generator[Frame | Unreadable]:
-        decoder = Decoder()
-        for place, path in self._files:
-            try:
-                image = decoder.decode(_as_message(path))
+    def frames(self) -> Generator[RecordedFrame | UnreadableFrame]:
+        decoder = ImageDecoder()
+        for offset, path in self._files:
+            try:  # As a camera would send it, so that files get the node's checks and its tone mapping.
+                image = decoder.decode(SimpleNamespace(format=FILE_FORMAT, data=path.read_bytes()))
             except (FrameError, OSError) as error:
-                yield Unreadable(f"{path.name}: {error}", place)
+                yield UnreadableFrame(f"{path.name}: {error}", offset)
             else:
-                stamp = place.seconds if self._stamped else None
-                yield Frame(image, stamp, round(place.seconds * NANOSECONDS), place=place)
+                stamp = offset.time_s if self._stamped else None
+                yield RecordedFrame(image, stamp, round(offset.time_s * NS_PER_S), offset=offset)
 
 
 def _strays(images: list[Path]) -> list[str]:
@@ -70,14 +67,3 @@ def _in_time_order(images: list[Path]) -> list[Path]:
     if all(re.fullmatch(r"\d+(\.\d+)?", each.stem) for each in images):
         return sorted(images, key=lambda each: Decimal(each.stem))
     return images
-
-
-def _as_message(path: Path) -> SimpleNamespace:
-    """As a camera would send it, so that files get the node's checks and its scaling of deep images."""
-    data = path.read_bytes()
-    if path.suffix.lower() in _NETPBM:  # which no camera sends, and the decoder does not take
-        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED) if data else None
-        if pixels is None:
-            raise FrameError("the file is damaged or cut off")
-        data = cv2.imencode(".tiff", pixels, [cv2.IMWRITE_TIFF_COMPRESSION, 1])[1].tobytes()
-    return SimpleNamespace(format=FILE_FORMAT, data=data)

@@ -19,7 +19,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
-from .transport import profile_environment
+from moving_bg_ros.ros.middleware import profile_environment
 
 START_TIMEOUT_S = 180.0  # A first start compiles, perhaps on a small, busy board.
 
@@ -62,7 +62,7 @@ class Child:
         return os.pread(self._log.fileno(), os.fstat(self._log.fileno()).st_size, 0).decode(errors="replace")
 
     def alive(self) -> bool:
-        """True, or a ChildProcessError with its last words."""
+        """True, or a ChildProcessError with its output."""
         if self.process.poll() is not None:
             raise ChildProcessError(self.log.strip() or f"a node ended with code {self.process.returncode}")
         return True

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import gc
 import os
 import signal
@@ -17,10 +18,11 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
-from .complaints import Complaints
-from .transport import profile_environment
+from .middleware import profile_environment
+from .throttled_log import ThrottledLog
 
-_PATIENCE_S = 2.0
+_STOP_TIMEOUT_S = 2.0
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from glibc's malloc.h
 
 
 class StartError(Exception):
@@ -29,6 +31,7 @@ class StartError(Exception):
 
 def run(make_node: Callable[[], Node], start: Callable[[Node], None] = lambda node: None) -> int:
     """Make the node, `start` it, which may take long, and spin it. Returns the process's exit code."""
+    _share_one_heap()
     stop = threading.Event()
     # rclpy's own handlers would shut the context down under threads that are still publishing.
     _on_signals(lambda *_: stop.set())
@@ -42,6 +45,15 @@ def run(make_node: Callable[[], Node], start: Callable[[Node], None] = lambda no
         _on_signals(signal.SIG_IGN)  # Unlike a handler, this outlasts the interpreter: a second Ctrl-C changes nothing.
         rclpy.try_shutdown()
     return 0
+
+
+def _share_one_heap() -> None:
+    """With a heap for each thread, as glibc has it, a frame that one has freed is no room for another's."""
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
+        libc.mallopt(_M_ARENA_MAX, 1)
+        # Keep that room for the next frame: getting it from the system again takes as long as detecting.
+        libc.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+        libc.mallopt(_M_TRIM_THRESHOLD, 128 * 2**20)
 
 
 def _on_signals(handler: Any) -> None:
@@ -65,7 +77,7 @@ def _serve(node: Node, start: Callable[[Node], None], stop: threading.Event) -> 
     while not stop.is_set() and not spinning.done():
         wait([spinning], timeout=0.25)
     executor.wake()
-    finished = wait([spinning], _PATIENCE_S).done
+    finished = wait([spinning], _STOP_TIMEOUT_S).done
     node.destroy_node()
     if not finished:
         rclpy.try_shutdown()
@@ -76,9 +88,9 @@ def _serve(node: Node, start: Callable[[Node], None], stop: threading.Event) -> 
 def _spin(node: Node, start: Callable[[Node], None], executor: SingleThreadedExecutor, stop: threading.Event) -> None:
     start(node)
     gc.freeze()  # A full collection of numba's objects would stall several frames.
-    complaints = Complaints(node.get_logger())
+    log = ThrottledLog(node.get_logger())
     while not stop.is_set():
         try:
             executor.spin_once()
         except Exception:  # noqa: BLE001 - rclpy raises here for a message that it cannot deserialise.
-            complaints.error(f"a callback failed:\n{traceback.format_exc()}")
+            log.error(f"a callback failed:\n{traceback.format_exc()}")
