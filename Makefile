@@ -16,7 +16,7 @@ export LD_LIBRARY_PATH := $(if $(ROS_DISTRO),$(abspath $(VENV))/lib:)$(LD_LIBRAR
 WITHOUT_ROS := env -u ROS_DISTRO -u PYTHONPATH -u AMENT_PREFIX_PATH -u CMAKE_PREFIX_PATH -u LD_LIBRARY_PATH
 
 .PHONY: help setup demo test lint pytest test-humble test-humble-quick test-no-ros \
-	train test-training bench reference pictures baseline demo-clip lock clean
+	train calibration test-training accuracy bench reference pictures baseline demo-clip lock clean
 
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 20
@@ -45,11 +45,17 @@ test-humble-quick: $(HUMBLE_NO_ROS_VENV)/.ready ## of those, the ones that most 
 test-no-ros: $(NO_ROS_VENV)/.ready ## all tests but the node's; works on ARM
 	$(WITHOUT_ROS) $(NO_ROS_VENV)/bin/python $(PYTEST)
 
-train: $(TRAIN_VENV)/.ready ## rebuild the judge's weights from seeds; resumes from out/training
+train: $(TRAIN_VENV)/.ready ## rebuild the judge's weights from training/start.npz; resumes from out/training
 	$(WITHOUT_ROS) $(TRAIN_VENV)/bin/python -m training
+
+calibration: setup ## fit the detections' score to simulated clips, for core/objects/realness.py
+	$(BIN)/python -m training.calibration
 
 test-training: $(TRAIN_VENV)/.ready ## a smoke run of the training
 	$(WITHOUT_ROS) $(TRAIN_VENV)/bin/python -m pytest test/training/trainer
+
+accuracy: setup ## measure small movers, oncoming cars, ids, metres and the sensitivity in simulation
+	@$(BIN)/python -m benchmarks.simulated
 
 bench: setup ## time the detector, the node and the command line; takes VIDEO=, PEER= and SOAK_S=
 	@$(BIN)/python -m benchmarks.speed $${VIDEO:+"$$VIDEO"} $${PEER:+--peer "$$PEER"}

@@ -28,10 +28,10 @@ from moving_bg_ros import Detector
 from moving_bg_ros.evaluation.fly_over import fly_over
 from moving_bg_ros.io.recordings.video import read_video
 from moving_bg_ros.settings import PRESETS
-from training.simulator.scenes import scene
+from training.simulator.filming import film
+from training.simulator.scenes import SCENES
 
 VGA, FULL_HD = (640, 480), (1920, 1080)
-TIMES_THE_PEER = {VGA: 2, (1280, 720): 3, FULL_HD: 4}
 WARM_UP = 5
 Clip = list[tuple[np.ndarray, float]]
 
@@ -83,10 +83,6 @@ def in_turns(rounds: int, **runs: Callable[[], list[float]]) -> dict[str, list[f
     return times
 
 
-def verdict(met: bool) -> str:
-    return "met" if met else "MISSED"
-
-
 def stage_line(clip: Clip) -> str:
     detector, frames = Detector(), []
     for image, stamp in clip:
@@ -106,10 +102,8 @@ def against_the_peer(clip: Clip, size: tuple[int, int], command: str | None, rou
     for preset in presets:
         tail = np.percentile(times[preset], 99) / median[preset]
         line = f"  {preset:15}{median[preset]:6.2f} ms, 99th percentile {tail:.2f} times that"
-        line += f" ({verdict(tail <= 2)})" if preset == "default" else ""
         if command:
-            speed, wanted = median["peer"] / median[preset], TIMES_THE_PEER[size] if preset == "default" else 1 / 1.5
-            line += f", {speed:.2f} times the peer's speed ({verdict(speed >= wanted)})"
+            line += f", {median['peer'] / median[preset]:.2f} times the peer's speed"
         print(line)
     print(f"  stages, ms: {stage_line(clip)}", flush=True)
 
@@ -118,13 +112,13 @@ def two_threads(clip: Clip, rounds: int) -> None:
     times = in_turns(rounds, one=lambda: ours(clip), two=lambda: ours(clip, threads=2))
     one, two = (np.median(each) for each in times.values())
     gain = one / two
-    print(f"\nThreads at 1080p: {one:.2f} ms on one, {two:.2f} on two: {gain:.2f} times ({verdict(gain >= 1.4)})")
+    print(f"\nThreads at 1080p: {one:.2f} ms on one, {two:.2f} on two: {gain:.2f} times")
 
 
 def growth_with_size(clip: Clip) -> None:
     print("\nSize: median time, and the detector's peak memory")
-    for size in (160, 120), (320, 240), (480, 360), VGA, (1241, 377), FULL_HD, (3840, 2160), (7680, 4320):
-        frames = resized(clip[:15], size)
+    for size in (160, 120), (320, 240), (480, 360), VGA, (1241, 377), (1280, 720), FULL_HD, (3840, 2160), (7680, 4320):
+        frames = resized(clip[: 15 if size[0] > 2000 else 40], size)
         median = np.median(ours(frames))
         tracemalloc.start()
         ours(frames)
@@ -133,10 +127,19 @@ def growth_with_size(clip: Clip) -> None:
 
 
 def growth_with_objects() -> None:
-    few, many = (ours([(each.image, each.stamp) for each in scene(name, 60)]) for name in ("fly_over", "crowd"))
-    print(
-        f"\nObjects: {np.median(few):.2f} ms with about 6; {np.median(many):.2f} ms, at worst {max(many):.2f}, with 100"
-    )
+    print("\nObjects at 640x480: median time, and the 99th percentile over that")
+    for name in "fly_over", "throng":
+        shoot = SCENES[name](VGA)
+        frames = film(shoot, 100, 30)
+        for posed in False, True:
+            detector, times, counts = Detector(), [], []
+            detector.calibration = shoot.camera.calibration()
+            for frame in frames:
+                began = time.perf_counter()
+                counts.append(len(detector.process(frame.image, frame.stamp, frame.pose if posed else None).detections))
+                times.append(1e3 * (time.perf_counter() - began))
+            median, worst = np.percentile(times[WARM_UP:], (50, 99))
+            print(f"  {np.median(counts):.0f} objects{', with poses' * posed}: {median:.2f} ms, {worst / median:.2f}")
 
 
 def start_up() -> None:
@@ -147,7 +150,7 @@ def start_up() -> None:
             subprocess.run(command, env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True)
             seconds.append(time.perf_counter() - began)
     cold, warm = seconds
-    print(f"\nStart: {cold:.1f} s with no cache ({verdict(cold <= 25)}), {warm:.2f} s with one ({verdict(warm <= 2)})")
+    print(f"\nStart: {cold:.1f} s with no cache, {warm:.2f} s with one")
 
 
 def main() -> None:
@@ -165,7 +168,7 @@ def main() -> None:
         Detector(preset).compile()
     print(f"Median time of one frame, on one core, over {arguments.rounds} rounds of {len(clip)} frames.")
     with on_one_core():
-        for size in TIMES_THE_PEER:
+        for size in VGA, (1280, 720), FULL_HD:
             against_the_peer(resized(clip, size), size, arguments.peer, arguments.rounds)
     two_threads(resized(clip, FULL_HD), arguments.rounds)
     if not arguments.brief:

@@ -35,7 +35,7 @@ def measured(frames):
     for earlier, labelled in zip(frames, frames[1:], strict=False):
         frame = Frame.of(labelled.image)
         camera = registration.estimate(frame, previous, earlier.mask, nowhere)
-        egomotion = fit_egomotion(camera, lens, egomotion)
+        egomotion = fit_egomotion(camera, lens, egomotion, None)
         yield Measured(frame, camera, egomotion, stage.measure(frame, previous, camera, egomotion, earlier.mask))
         previous = frame
 

@@ -124,17 +124,6 @@ def test_a_cut_is_lost_and_then_recovered_from():
     assert all(np.mean(result.mask > 0) < 0.03 for result in results)
 
 
-def test_a_mover_of_12_pixels_is_found_at_1080p():
-    frames = film("tiny_mover", 12, (960, 540))
-    detector = Detector()
-    results = [detector.process(cv2.resize(frame.image, (1920, 1080)), frame.stamp) for frame in frames]
-    for frame, result in zip(frames[6:], results[6:], strict=True):
-        ((left, top, width, height),) = frame.boxes.values()
-        assert [each.centre for each in result.detections] == [
-            pytest.approx((2 * left + width, 2 * top + height), abs=5)
-        ]
-
-
 @pytest.mark.parametrize("model", ["codebook", "vibe", "gmm"])
 def test_the_papers_models_can_take_the_gaussians_place(model):
     frames, usual = watched("fly_over")

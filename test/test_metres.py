@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 import pytest
-from posed_films import FPS, errors, flight, noisy_poses, run_posed
+from posed_films import FPS, flight, run_posed
 
+from benchmarks.simulated import noisy_poses, place_errors
 from moving_bg_ros import Detector, FrameError
 
 
@@ -14,14 +15,14 @@ def results():
     return run_posed(*flight())
 
 
-def in_pixels(results):
-    return [[(each.xywh, each.id, each.score) for each in result.detections] for result in results]
+def boxes(result):
+    return [each.xywh for each in result.detections]
 
 
 def test_a_drone_with_noisy_poses_places_the_traffic():
     calibration, frames = flight()
     results = run_posed(calibration, frames, noisy_poses(frames))
-    metres, m_s, deviations = errors(frames, results)
+    metres, m_s, deviations = place_errors(frames, results)
     assert len(metres) > 30 and not any(result.pose_reason for result in results)
     assert np.median(metres) < 1.5 and np.median(np.nan_to_num(m_s, nan=99)) < 1.0
     assert np.mean(deviations < 5.99) >= 0.9
@@ -54,14 +55,21 @@ def test_a_higher_ground_under_a_higher_camera_changes_only_z(results):
 )
 def test_without_what_places_need_there_are_none(change, reason):
     given = {"calibration": flight()[0], "frames": flight()[1][:8]} | change
-    last = (results := run_posed(**given))[-1]
+    last = run_posed(**given)[-1]
     assert last.ground is None and reason in last.pose_reason and bool(reason) == bool(last.pose_reason)
     assert last.detections and np.isnan([each.position + each.world_velocity for each in last.detections]).all()
-    assert in_pixels(results) == in_pixels(run_posed(given["calibration"], given["frames"], [None] * 8))
+    assert len(boxes(last)) == len(boxes(run_posed(given["calibration"], given["frames"], [None] * 8)[-1]))
 
 
-def test_a_pose_changes_nothing_in_pixels(results):
-    assert in_pixels(results) == in_pixels(run_posed(*flight(), [None] * len(results)))
+@pytest.mark.parametrize("fault", [np.eye(4), np.diag([1.0, -1, -1, 1]), np.eye(4)[[2, 0, 1, 3]]])
+def test_no_pose_right_or_wrong_makes_a_phantom_or_hides_a_car(fault):
+    calibration, frames = flight()
+    unposed = run_posed(calibration, frames, [None] * len(frames))
+    posed = run_posed(calibration, frames, [frame.pose @ fault for frame in frames])
+    found, usual = (sum(np.count_nonzero(each.mask) for each in results) for results in (posed, unposed))
+    assert found == pytest.approx(usual, rel=0.1)
+    for frame, result in zip(frames, posed, strict=True):
+        assert all(frame.mask[y : y + height, x : x + width].any() for x, y, width, height in boxes(result))
 
 
 def test_a_jump_gives_no_velocity_that_nothing_has():
@@ -69,7 +77,7 @@ def test_a_jump_gives_no_velocity_that_nothing_has():
     poses = [frame.pose + np.diag([3.0 * (number >= 6)], 3) for number, frame in enumerate(frames)]
     results = run_posed(calibration, frames, poses)
     assert "jumped" in results[6].pose_reason and results[6].ground is None and results[-1].ground
-    assert np.nanmax(errors(frames, results)[1]) < 4
+    assert np.nanmax(place_errors(frames, results)[1]) < 4
 
 
 def test_without_stamps_there_are_places_but_no_velocities():

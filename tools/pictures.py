@@ -10,9 +10,10 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image
 
+from moving_bg_ros import Detector
 from moving_bg_ros.core.camera.corners import find_corners
-from moving_bg_ros.core.compiled.planes import picture
 from moving_bg_ros.core.judge.network import shipped_weights
 from moving_bg_ros.io.drawing import Overlay
 from moving_bg_ros.io.recordings.video import read_video
@@ -35,7 +36,7 @@ def watch(frames):
 
 def planes_by_name(detector):
     shape = detector.verdict.movers.shape
-    return detector.verdict.cues.by_name(*shape) | {"verdict": 2 * picture(detector.verdict.belief, *shape)[0] - 1}
+    return detector.verdict.cues.by_name(*shape) | {"verdict": detector.verdict.belief / 127.5 - 1}
 
 
 def red_and_blue(values):
@@ -69,15 +70,25 @@ def save(name, image):
     cv2.imwrite(str(FOLDER / f"{name}.jpg"), image, [cv2.IMWRITE_JPEG_QUALITY, 85])
 
 
+def animate(frames):
+    detector, overlay, pictures = Detector(), Overlay(), []
+    for frame in frames:
+        drawn = overlay.draw(frame.image, detector.process(frame.image, frame.stamp))
+        pictures.append(Image.fromarray(cv2.cvtColor(drawn, cv2.COLOR_BGR2RGB)))
+    pictures[5].save(
+        FOLDER / "fly_over.webp", save_all=True, append_images=pictures[6:], duration=67, loop=0, quality=55
+    )
+
+
 def redraw_the_docs():
-    detector, image, result, drawn = watch(scene("parallax", 30))
+    detector, image, _, drawn = watch(scene("parallax", 30))
     planes = planes_by_name(detector)
-    save("fly_over", sheet([drawn, cv2.cvtColor(result.mask, cv2.COLOR_GRAY2BGR)], (640, 480), 2))
     save("camera", sheet([with_corners(image, detector._feed.frame)], SIZE, 1))
     save("background", sheet([detector.background(), red_and_blue(planes["changed"])], SIZE, 2))
     shown = "own_x", "own_speed_lately", "off_line_speed_lately", "moved", "recoloured", "likeness"
     save("cues", named_sheet({name: planes[name] for name in shown}, (320, 240), 3))
     save("objects", sheet([red_and_blue(planes["verdict"]), drawn], SIZE, 2))
+    animate(scene("parallax", 45, fps=15))
     worlds = (film(random_shoot(seed, (240, 144), 0.5), 1, 30)[0].image for seed in range(20))
     save("worlds", sheet([each if each.ndim == 3 else cv2.merge([each] * 3) for each in worlds], (240, 144), 5))
 

@@ -63,10 +63,10 @@ def train(plan: Plan, start: Weights, folder: Path) -> Path:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as filming:
         upcoming = filming.submit(*examples_job(done)) if done < plan.rounds else None
         for number in range(done, plan.rounds):
-            start = time.monotonic()
+            began = time.monotonic()
             if upcoming:
                 upcoming.result()
-            waited_s = time.monotonic() - start
+            waited_s = time.monotonic() - began
             upcoming = filming.submit(*examples_job(number + 1)) if number + 1 < plan.rounds else None
             means = _train_round(optimiser, plan, number, folder)
             save_weights(optimiser.weights(), _weights_file(folder, number))
@@ -75,7 +75,7 @@ def train(plan: Plan, start: Weights, folder: Path) -> Path:
             checkpoint.with_suffix(".partial").replace(checkpoint)
             _examples_file(folder, number - plan.kept_rounds + 1).unlink(missing_ok=True)
             scores = ", ".join(f"{name} {value:.3f}" for name, value in means.items())
-            timing = f"{time.monotonic() - start:.0f} s, {waited_s:.0f} of them waiting for clips"
+            timing = f"{time.monotonic() - began:.0f} s, {waited_s:.0f} of them waiting for clips"
             print(f"round {number + 1} of {plan.rounds}: {scores} ({timing})", flush=True)
     last = [
         load_weights(_weights_file(folder, number))

@@ -38,14 +38,14 @@ def _flying(size: Size) -> Camera:
     return _from_above(size, place, lambda t: 0.14 * math.sin(0.5 * t) - 0.1)
 
 
-def _hovering(size: Size, drift_m: float, zoom_rate: float = 0.0) -> Camera:
+def hovering(size: Size, drift_m: float, zoom_rate: float = 0.0) -> Camera:
     def place(t: float) -> np.ndarray:
         return np.array([drift_m * math.sin(1.1 * t), 0.7 * drift_m * math.sin(0.7 * t), ALTITUDE_M])
 
     return _from_above(size, place, zoom_rate=zoom_rate)
 
 
-def _town(seed: int = 0, houses: bool = False) -> World:
+def town(seed: int = 0, houses: bool = False) -> World:
     """Fields beside a road that runs along x. Without houses and trees it is flat."""
     chance, world = Chance(seed), World()
     grass = Material((0.2, 0.42, 0.3), (0.4, 0.55, 0.55), textures.LEAVES[seed], 90, textures.NOISE[1], 30, 0.3)
@@ -63,7 +63,7 @@ def _town(seed: int = 0, houses: bool = False) -> World:
     return world
 
 
-def _add_car(world: World, route: Route) -> None:
+def add_car(world: World, route: Route) -> None:
     number = len(world.things)
     body = next(body for seed in itertools.count(50 * number) if (body := things.vehicle(Chance(seed))).size[0] < 4.9)
     paint = body.solids[0].material
@@ -74,7 +74,7 @@ def _add_car(world: World, route: Route) -> None:
 
 def _with_cars(world: World, *routes: Route) -> World:
     for route in routes:
-        _add_car(world, route)
+        add_car(world, route)
     return world
 
 
@@ -84,11 +84,18 @@ def _traffic(world: World) -> World:
     return _with_cars(world, *routes)
 
 
-def _crowd() -> World:
-    world, chance = _town(), Chance(0)
-    for number, (column, row) in enumerate(itertools.product(range(10), range(10))):
+def _crowd(across: int, down: int) -> World:
+    world, chance = town(), Chance(0)
+    for number, (column, row) in enumerate(itertools.product(range(across), range(down))):
         cart = Solid((0, 0, 0.5), (0.9, 0.6, 0.5), plain(_PAINTS[number % len(_PAINTS)]), ROUNDED)
-        route = Route(5.8 * (column - 4.5), 4.4 * (row - 4.5), 0, chance.angle(), 3.2, 4 * chance.sign())
+        route = Route(
+            58 * ((column + 0.5) / across - 0.5),
+            44 * ((row + 0.5) / down - 0.5),
+            0,
+            chance.angle(),
+            3.2,
+            4 * chance.sign(),
+        )
         world.add_body(things.Body([cart], (1.8, 1.2, 1.0), route.speed), route)
     return world
 
@@ -101,18 +108,18 @@ def _calm_water() -> World:
 
 
 def _tiny_mover() -> World:
-    world, cube = _town(), Solid((0, 0, 0.2), (0.2, 0.2, 0.2), plain((0.95,) * 3))
+    world, cube = town(), Solid((0, 0, 0.2), (0.2, 0.2, 0.2), plain((0.95,) * 3))
     world.add_body(things.Body([cube], (0.4,) * 3, 4), Route(-3, 1.7, speed=4))
     return world
 
 
-def _street(size: Size) -> Shoot:
-    chance, world = Chance(1), _town()
+def street(size: Size, seed: int = 0) -> Shoot:
+    chance, world = Chance(1 + seed), town(seed % 4)
     for x, side in itertools.product(range(0, 130, 13), (-1, 1)):
         world.add(scenery.house(chance, 12, 8), Route(x, 15 * side))
         world.add(scenery.pole(chance), Route(x + 5, 7.6 * side))
-        _add_car(world, Route(x + 2 * side, 5.8 * side))
-    _add_car(world, Route(13, -1.7, speed=9))
+        add_car(world, Route(x + 2 * side, 5.8 * side))
+    add_car(world, Route(13, -1.7, speed=9))
 
     def eye(t: float) -> np.ndarray:
         return np.array([8 * t, -1.2, 1.5])
@@ -121,29 +128,30 @@ def _street(size: Size) -> Shoot:
 
 
 def _fly_over(size: Size) -> Shoot:
-    return Shoot(_traffic(_town()), _flying(size))
+    return Shoot(_traffic(town()), _flying(size))
 
 
 def _flying_over(*routes: Route) -> Callable[[Size], Shoot]:
-    return lambda size: Shoot(_with_cars(_town(), *routes), _flying(size))
+    return lambda size: Shoot(_with_cars(town(), *routes), _flying(size))
 
 
 SCENES: dict[str, Callable[[Size], Shoot]] = {
     "fly_over": _fly_over,
-    "parallax": lambda size: Shoot(_traffic(_town(houses=True)), _flying(size), seed=2, weather="sunny"),
+    "parallax": lambda size: Shoot(_traffic(town(houses=True)), _flying(size), seed=2, weather="sunny"),
     "exposure_step": lambda size: replace(_fly_over(size), sensor=Sensor(jump=(1.0, 1.35))),
     "cloud_shadow": lambda size: replace(_fly_over(size), weather="cloudy"),
     "grey": lambda size: replace(_fly_over(size), sensor=Sensor(grey=True)),
-    "another_town": lambda size: Shoot(_traffic(_town(3)), _flying(size)),
+    "another_town": lambda size: Shoot(_traffic(town(3)), _flying(size)),
     "slow_mover": _flying_over(Route(4, 1.7, speed=1.5)),  # a quarter of a working pixel a frame
     "stop_and_go": _flying_over(Route(-8, 1.7, speed=10, stop_s=0.85, start_s=1.85)),
     "crossing": _flying_over(Route(-6, 1.1, speed=10), Route(21, -0.6, heading=math.pi, speed=8)),
-    "still_camera": lambda size: Shoot(_traffic(_town()), _hovering(size, 0.0)),
-    "slow_zoom": lambda size: Shoot(_traffic(_town()), _hovering(size, 0.3, zoom_rate=0.06)),
+    "still_camera": lambda size: Shoot(_traffic(town()), hovering(size, 0.0)),
+    "slow_zoom": lambda size: Shoot(_traffic(town()), hovering(size, 0.3, zoom_rate=0.06)),
     "low_texture": lambda size: Shoot(_calm_water(), _flying(size)),
-    "tiny_mover": lambda size: Shoot(_tiny_mover(), _hovering(size, 1.2)),  # 12x12 pixels at 1080p
-    "crowd": lambda size: Shoot(_crowd(), _hovering(size, 1.2)),
-    "street": _street,
+    "tiny_mover": lambda size: Shoot(_tiny_mover(), hovering(size, 1.2)),  # 12x12 pixels at 1080p
+    "crowd": lambda size: Shoot(_crowd(10, 10), hovering(size, 1.2)),
+    "throng": lambda size: Shoot(_crowd(17, 13), hovering(size, 1.2)),
+    "street": street,
 }
 
 

@@ -29,7 +29,7 @@ _DEVIATION, _AGE, _MEAN = 0, 1, 2  # the layers of the state; the mean has one f
 _CHANGED, _ERROR, _MOVERS = range(3)
 
 
-class _Sample(NamedTuple):
+class _Observation(NamedTuple):
     """A frame, and what is known of each of its pixels."""
 
     colour: Shorts
@@ -44,28 +44,28 @@ class Gaussian(BackgroundModel):
         self._workers, frame = workers, Frame.of(first_frame)
         # With a judge, the sensitivity applies to its verdict instead.
         threshold = DIFFERENT_ABOVE * (1.0 if settings.motion_check else settings.threshold_scale)
-        self._sample = _Sample(frame.colour, new_shorts(3, *frame.shape), *frame.shape, threshold)
+        self._seen = _Observation(frame.colour, new_shorts(3, *frame.shape), *frame.shape, threshold)
         self._state, self._spare = (new_shorts(_MEAN + len(frame.colour), *frame.shape) for _ in range(2))
         self._state[_MEAN:] = frame.colour
 
     def subtract(self, frame: Frame, motion: SceneMotion) -> Difference:
-        self._sample, self._motion = self._sample._replace(colour=frame.colour), motion
+        self._seen, self._motion = self._seen._replace(colour=frame.colour), motion
         self._state, self._spare = self._spare, self._state
-        self._workers.over_rows(_subtract, tiles(frame.shape[0]), self._spare, motion, self._sample, self._state)
-        return Difference(self._sample.notes[:1], self._state[_MEAN:])
+        self._workers.over_rows(_subtract, tiles(frame.shape[0]), self._spare, motion, self._seen, self._state)
+        return Difference(self._seen.notes[:1], self._state[_MEAN:])
 
     def learn(self, movers: Mask) -> None:
-        copy_mask(cv2.dilate(movers, None), 0.0, 1.0, self._sample.notes[_MOVERS:])
+        copy_mask(cv2.dilate(movers, None), 0.0, 1.0, self._seen.notes[_MOVERS:])
         oldest = max(MEMORY_S / self._motion.step_s, 6.0)
-        self._workers.over_rows(_learn, tiles(len(movers)), self._sample, oldest, self._motion.noise, self._state)
-        extend_edges(self._state, *movers.shape, REACH)
+        self._workers.over_rows(_learn, tiles(len(movers)), self._seen, oldest, self._motion.noise, self._state)
+        extend_edges(self._state, self._seen.height, self._seen.width, REACH)
 
     def image(self) -> Image:
-        return to_pixels(self._state[_MEAN:], self._sample.height, self._sample.width)
+        return to_pixels(self._state[_MEAN:], self._seen.height, self._seen.width)
 
 
 @kernel
-def _subtract(first: int, end: int, old: Shorts, motion: SceneMotion, seen: _Sample, new: Shorts) -> None:
+def _subtract(first: int, end: int, old: Shorts, motion: SceneMotion, seen: _Observation, new: Shorts) -> None:
     (homography, ground, (gain, offset), _, noise), (colour, notes, height, width, threshold) = motion, seen
     for y in range(first * SIDE, end * SIDE, SIDE):
         for x in range(0, width, SIDE):
@@ -108,7 +108,7 @@ def _take_mean(state: Shorts, colour: Shorts, channel: int, x: int, y: int, expe
 
 
 @kernel
-def _learn(first: int, end: int, seen: _Sample, oldest: float, noise: float, state: Shorts) -> None:
+def _learn(first: int, end: int, seen: _Observation, oldest: float, noise: float, state: Shorts) -> None:
     colour, notes, _, width, threshold = seen
     for y in range(first * SIDE, end * SIDE, SIDE):
         for x in range(0, width, SIDE):

@@ -24,8 +24,6 @@ ROUNDS = 5  # of reweighting, each twice as strict as the last
 LEAST_DIP = 0.08  # radians under the horizon; nearer to it, a pose's tilt is too unsure
 GROUND_SHARE = 0.15  # of the corners below that lie on the ground, or seem further; all that stands on it is nearer
 
-Single = Any  # float32 throughout, so that twice as many fit in a vector
-
 
 def _spread_over_hemisphere(count: int) -> Floats:
     ahead = (np.arange(count) + 0.5) / count
@@ -100,8 +98,8 @@ def _search(pairs: Floats, headings: Floats, nudges: Floats, heading: Floats, tu
 @inline
 def _fit_turn(pairs: Floats, heading: Floats, turn: Floats) -> float:
     """Fit `turn` so that the shifts lie on the epipolar lines of `heading`; return how far they stay off them."""
-    zero: Single = np.float32(0)
-    one: Single = np.float32(1)
+    zero: Any = np.float32(0)  # float32 throughout, so that twice as many fit in a vector
+    one: Any = np.float32(1)
     pitch = yaw = roll = cost = total = zero
     for round_ in range(ROUNDS):
         sharpness = np.float32((round_ > 0) / (EPIPOLAR_PX * (1 << max(ROUNDS - 2 - round_, 0))) ** 2)

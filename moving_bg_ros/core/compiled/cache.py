@@ -21,6 +21,7 @@ import llvmlite
 import numba
 import numpy as np
 from numba.core import caching, compiler, serialize
+from numba.core.runtime import rtsys
 
 from .dependencies import dependencies_of, source_digest
 
@@ -81,7 +82,7 @@ class _Cache(caching.NullCache):
         return None
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        rtsys.initialize(context)  # All that a cached kernel needs. numba loads the rest if it must compile.
         inputs = dependencies_of(self._function)
         name = self._name(signature, context, inputs)
         # A helper is compiled once in a process, so it may hold a constant's earlier value. That must not be saved.

@@ -6,6 +6,7 @@ A flow field is a stack of planes with one pixel per cell. Shifts point from thi
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,6 +31,16 @@ SAME_START_PX = 1.0  # starts this close descend to the same match
 DESCENT_STEPS = 3  # fewer than for corners, since a cell starts near its match
 
 
+class _Level(NamedTuple):
+    """Of both frames' pyramids."""
+
+    now: Floats
+    previous: Floats
+    scale: float
+    rows: int  # of tiles
+    columns: int
+
+
 class Matcher:
     def __init__(self, frame: Frame, workers: Workers) -> None:
         self._workers = workers
@@ -43,9 +54,9 @@ class Matcher:
         coarser, quiet_cost = self._nothing, QUIET_NOISES * self._noise
         for index in reversed(range(len(self._fields))):
             (rows, columns), field = self._shapes[index], self._fields[index]
-            images = frame.pyramid[index], previous.pyramid[index]
-            arguments = *images, previous_from_frame, 2.0**index, quiet_cost, rows // 2, columns // 2, coarser, field
-            self._workers.over_rows(_match_tiles, math.ceil(rows / 2 / STRIP), *arguments)
+            level = _Level(frame.pyramid[index], previous.pyramid[index], 2.0**index, rows // 2, columns // 2)
+            strips = math.ceil(level.rows / STRIP)
+            self._workers.over_rows(_match_tiles, strips, level, previous_from_frame, quiet_cost, coarser, field)
             coarser = field
         self._noise = LEAST_NOISE + quantile(picture(coarser, *self.shape)[COST, ::4, ::4], 0.5)
         return coarser, self._noise
@@ -65,10 +76,10 @@ def across_edges(xx: Patch, xy: Patch, yy: Patch, x: Patch, y: Patch) -> Patch:
 
 @kernel
 def _match_tiles(
-    first: int, end: int, level: Floats, previous: Floats, homography: Matrix, scale: float, quiet_cost: float,
-    rows: int, columns: int, coarser: Floats, field: Floats,
-) -> None:  # fmt: skip
+    first: int, end: int, images: _Level, homography: Matrix, quiet_cost: float, coarser: Floats, field: Floats
+) -> None:
     """Most tiles follow the homography, and one step then serves all four of their cells."""
+    level, previous, scale, rows, columns = images
     for row in range(first * STRIP, min(end * STRIP, rows)):
         for column in range(columns):
             left, top = column * SIDE, row * SIDE

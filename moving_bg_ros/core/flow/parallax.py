@@ -5,6 +5,8 @@ With the camera's turn taken out, a static point can only shift along that line,
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ...arrays import Floats
@@ -22,6 +24,14 @@ EDGE_STIFFNESS = 0.05  # of a patch's texture: what sliding along an edge costs,
 _RAY_X, _RAY_Y, _X_BY_X, _X_BY_Y, _Y_BY_X, _Y_BY_Y = range(6)
 
 
+class _Camera(NamedTuple):
+    optics: Floats
+    focal: float
+    heading: Floats
+    turn: Floats
+    level_ground: Floats
+
+
 class Parallax:
     def __init__(self, grid: tuple[int, int]) -> None:
         self._grid, self._planes, self._optics = grid, new_planes(7, *grid), new_planes(6, *grid)
@@ -31,8 +41,8 @@ class Parallax:
         if egomotion.lens is not self._lens:
             self._lens = egomotion.lens
             picture(self._optics, *self._grid)[:] = _optics(egomotion.lens, self._grid)
-        camera = self._optics, egomotion.lens.focal, egomotion.heading, egomotion.turn, egomotion.level_ground
-        _split(matches, origins, ground, *camera, *self._grid, self._planes)
+        camera = _Camera(self._optics, egomotion.lens.focal, egomotion.heading, egomotion.turn, egomotion.level_ground)
+        _split(matches, origins, ground, camera, *self._grid, self._planes)
         return self._planes
 
 
@@ -60,9 +70,9 @@ def _best_on_line(xx: Patch, xy: Patch, yy: Patch, dx: Patch, dy: Patch, x: Patc
 
 @kernel
 def _split(
-    matches: Floats, origins: Floats, ground: Floats, optics: Floats, focal: float, heading: Floats, turn: Floats,
-    level: Floats, rows: int, columns: int, parallax: Floats,
-) -> None:  # fmt: skip
+    matches: Floats, origins: Floats, ground: Floats, camera: _Camera, rows: int, columns: int, parallax: Floats
+) -> None:
+    optics, focal, heading, turn, level = camera
     for r in range(0, rows, SIDE):
         for c in range(0, columns, SIDE):
             (ground_x, ground_y), (shift_x, shift_y) = load_pair(ground, 0, c, r), load_pair(origins, SHIFT_X, c, r)

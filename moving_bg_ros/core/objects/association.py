@@ -9,7 +9,7 @@ import numpy as np
 from ...arrays import Integers
 from ..compiled import inline, kernel
 from .blobs import Blobs
-from .boxes import Record, area, offset, overlap
+from .boxes import Boxed, area, offset, overlap
 
 LEAST_IOU = 0.1  # low, since outlines change from frame to frame
 SENIORITY = 0.2  # added to a confirmed track's IoU, so that a newcomer does not take its blob
@@ -39,7 +39,7 @@ def associate(tracks: np.ndarray, blobs: Blobs, step_s: float) -> Integers:
 
 
 @inline
-def guess_leap(newcomer: Record, tracks: np.ndarray, step_s: float) -> None:
+def guess_leap(newcomer: Boxed, tracks: np.ndarray, step_s: float) -> None:
     """What goes its own width in a frame overlaps nothing, and has no flow. Its last place is a track just lost."""
     nearest = LEAP_PX + LEAP_SIDES * math.sqrt(area(newcomer))
     for lost in tracks:
@@ -51,7 +51,7 @@ def guess_leap(newcomer: Record, tracks: np.ndarray, step_s: float) -> None:
 
 
 @inline
-def earlier_self(newcomer: Record, tracks: np.ndarray) -> int:
+def earlier_self(newcomer: Boxed, tracks: np.ndarray) -> int:
     """The track, lost before `newcomer` was first seen, that has most likely strayed to it; or NOBODY."""
     best, least = NOBODY, 1.0
     for index, lost in enumerate(tracks):
@@ -67,12 +67,12 @@ def earlier_self(newcomer: Record, tracks: np.ndarray) -> int:
 
 
 @inline
-def _same_size(one: Record, other: Record) -> bool:
+def _same_size(one: Boxed, other: Boxed) -> bool:
     return 1 / ALIKE_AREAS < area(one) / area(other) < ALIKE_AREAS
 
 
 @inline
-def _iou(track: Record, blob: Record, step_s: float) -> float:
+def _iou(track: Boxed, blob: Boxed, step_s: float) -> float:
     """With the track where its velocity puts it, or where the blob's own shift would."""
     shared = overlap(blob, track, 0.0, 0.0)
     if not math.isnan(blob.own_x):
@@ -82,7 +82,7 @@ def _iou(track: Record, blob: Record, step_s: float) -> float:
 
 
 @inline
-def _alike(track: Record, velocity_x: float, velocity_y: float, step_s: float) -> bool:
+def _alike(track: Boxed, velocity_x: float, velocity_y: float, step_s: float) -> bool:
     apart = math.hypot(track.velocity_x - velocity_x, track.velocity_y - velocity_y)
     return apart < ALIKE_SPEEDS * math.hypot(track.velocity_x, track.velocity_y) + ALIKE_PX / step_s
 

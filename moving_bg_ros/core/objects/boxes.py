@@ -7,39 +7,39 @@ from typing import Any
 from ..compiled import inline
 
 BOX = [("left", float), ("top", float), ("right", float), ("bottom", float)]  # right and bottom are exclusive
-Record = Any  # one row of a structured array that has these fields
+Boxed = Any  # one row of a structured array that has these fields
 
 
 @inline
-def area(box: Record) -> float:
+def area(box: Boxed) -> float:
     return (box.right - box.left) * (box.bottom - box.top)
 
 
 @inline
-def overlap(one: Record, other: Record, dx: float, dy: float) -> float:
+def overlap(one: Boxed, other: Boxed, dx: float, dy: float) -> float:
     """The area that they share, with `other` moved by (dx, dy)."""
     width = min(one.right, other.right + dx) - max(one.left, other.left + dx)
     return max(width, 0.0) * max(min(one.bottom, other.bottom + dy) - max(one.top, other.top + dy), 0.0)
 
 
 @inline
-def offset(one: Record, other: Record) -> tuple[float, float]:
+def offset(one: Boxed, other: Boxed) -> tuple[float, float]:
     """From the middle of `one` to that of `other`."""
     return (other.left + other.right - one.left - one.right) / 2, (other.top + other.bottom - one.top - one.bottom) / 2
 
 
 @inline
-def move(box: Record, dx: float, dy: float) -> None:
+def move(box: Boxed, dx: float, dy: float) -> None:
     box.left, box.top, box.right, box.bottom = box.left + dx, box.top + dy, box.right + dx, box.bottom + dy
 
 
 @inline
-def copy_box(box: Record, source: Record) -> None:
+def copy_box(box: Boxed, source: Boxed) -> None:
     box.left, box.top, box.right, box.bottom = source.left, source.top, source.right, source.bottom
 
 
 @inline
-def push_inside(box: Record, bounds: Record) -> None:
+def push_inside(box: Boxed, bounds: Boxed) -> None:
     """Move `box` into `bounds`, and cut off what still sticks out."""
     dx = max(bounds.left - box.left, 0.0) + min(bounds.right - box.right, 0.0)
     move(box, dx, max(bounds.top - box.top, 0.0) + min(bounds.bottom - box.bottom, 0.0))

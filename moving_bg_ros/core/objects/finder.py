@@ -45,9 +45,9 @@ class ObjectFinder:
     def __init__(self, shape: tuple[int, int], allowed: Mask | None, settings: Settings, first_id: int) -> None:
         self._shape, self._allowed = shape, allowed
         self._added_logit = 1 - 2 * settings.sensitivity
-        rules, fewest = (JUDGED, FEWEST_JUDGED) if settings.motion_check else (AS_PUBLISHED, FEWEST_UNJUDGED)
+        lifetime, fewest = (JUDGED, FEWEST_JUDGED) if settings.motion_check else (AS_PUBLISHED, FEWEST_UNJUDGED)
         self._min_area = float(max(settings.min_area * shape[0] * shape[1], fewest))
-        self.tracker, self.frames_to_confirm = Tracker(first_id, rules), math.ceil(rules.confirm) + 1
+        self.tracker, self.frames_to_confirm = Tracker(first_id, lifetime), math.ceil(lifetime.confirm) + 1
 
     def in_verdict(self, verdict: Verdict, flow: Flow, frame_from_previous: Matrix, step_s: float) -> Objects:
         _, mask = cv2.threshold(verdict.belief, level_of(OUTLINE_LOGIT + self._added_logit), 255, cv2.THRESH_BINARY)

@@ -15,7 +15,7 @@ from ..compiled import inline, kernel
 from ..compiled.fixed_point import ONE
 from ..flow.cells import CELL
 from ..judge.layers import BOX as EXPECTED_BOX
-from .boxes import BOX, Record, area, copy_box, overlap
+from .boxes import BOX, Boxed, area, copy_box, overlap
 from .runs import RUN, Runs, root_of
 
 SAME_IOU = 0.5  # between a cell's box and its piece's
@@ -73,7 +73,7 @@ def _reach(verdicts: np.ndarray, row: int, column: int, side: int) -> float:
 
 
 @inline
-def _absorb(whole: Record, part: Record) -> None:
+def _absorb(whole: Boxed, part: Boxed) -> None:
     """Its box becomes the mean of both."""
     whole.pixels += part.pixels
     share = part.pixels / whole.pixels
@@ -84,7 +84,7 @@ def _absorb(whole: Record, part: Record) -> None:
 
 
 @inline
-def _iou(one: Record, other: Record) -> float:
+def _iou(one: Boxed, other: Boxed) -> float:
     shared = overlap(one, other, 0.0, 0.0)
     return shared / (area(one) + area(other) - shared)
 
@@ -110,7 +110,7 @@ def _grow_pieces(cells: np.ndarray, order: Integers, numbers: Integers, pieces: 
 
 
 @inline
-def _contact(belief: Mask, cell: Record, down: int, right: int) -> float:
+def _contact(belief: Mask, cell: Boxed, down: int, right: int) -> float:
     """How many sure pixels meet across a cell's lower or right edge."""
     total = 0.0
     for step in range(CELL):

@@ -17,7 +17,7 @@ from ..compiled import inline, kernel
 from ..judge.stage import SURE_LOGIT
 from .association import NOBODY, associate, earlier_self, guess_leap
 from .blobs import Blobs
-from .boxes import BOX, Record, area, copy_box, move, offset, overlap, push_inside
+from .boxes import BOX, Boxed, area, copy_box, move, offset, overlap, push_inside
 
 MOST_CREDIT = 5.0  # frames' worth
 PATIENCE_S = 1.5  # in which a track that rests or is hidden spends all of that
@@ -27,14 +27,14 @@ LEAP = 0.7  # of its side: flow that misses a blob's progress by more has lost i
 SCORE_MEMORY_S = 0.3  # long enough for one frame's phantom to score low
 
 
-class Rules(NamedTuple):
+class Lifetime(NamedTuple):
     confirm: float  # the credit that a report needs
     hidden_s: float  # for how long a track outlives its last sighting, if it was under way
     standing_s: float  # and if it had stopped
 
 
-JUDGED = Rules(confirm=2.0, hidden_s=4.0, standing_s=65.0)  # a passing bus; a red light
-AS_PUBLISHED = Rules(confirm=0.0, hidden_s=0.0, standing_s=0.0)
+JUDGED = Lifetime(confirm=2.0, hidden_s=4.0, standing_s=65.0)  # a passing bus; a red light
+AS_PUBLISHED = Lifetime(confirm=0.0, hidden_s=0.0, standing_s=0.0)
 
 TRACK = np.dtype(
     [
@@ -57,9 +57,9 @@ Tracks = np.ndarray
 
 
 class Tracker:
-    def __init__(self, first_id: int, rules: Rules) -> None:
+    def __init__(self, first_id: int, lifetime: Lifetime) -> None:
         self.next_id = first_id
-        self._rules = rules
+        self._lifetime = lifetime
         self._tracks = np.empty(0, TRACK)
 
     def update(self, blobs: Blobs, frame_from_previous: Matrix, step_s: float) -> tuple[Tracks, Integers]:
@@ -68,8 +68,8 @@ class Tracker:
         owners = associate(self._tracks, blobs, step_s)
         tracks = np.zeros(len(self._tracks) + len(blobs), TRACK)
         count = _start(self._tracks, blobs, owners, step_s, tracks)
-        self.next_id = _update(tracks[:count], blobs, step_s, self._rules, self.next_id)
-        alive, reported, ids = _outcome(tracks, owners, self._rules)
+        self.next_id = _update(tracks[:count], blobs, step_s, self._lifetime, self.next_id)
+        alive, reported, ids = _outcome(tracks, owners, self._lifetime)
         self._tracks = tracks.compress(alive)
         return tracks.compress(reported), ids
 
@@ -100,7 +100,7 @@ def _start(old: Tracks, blobs: Blobs, owners: Integers, step_s: float, tracks: T
 
 
 @kernel
-def _update(tracks: Tracks, blobs: Blobs, step_s: float, rules: Rules, next_id: int) -> int:
+def _update(tracks: Tracks, blobs: Blobs, step_s: float, lifetime: Lifetime, next_id: int) -> int:
     for track in tracks:
         earned, sureness, track.unseen_s = -1.0, 0.0, track.unseen_s + step_s
         if track.blob != NOBODY:
@@ -116,12 +116,12 @@ def _update(tracks: Tracks, blobs: Blobs, step_s: float, rules: Rules, next_id: 
         if earned < 0 and track.awake:
             earned *= MOST_CREDIT * step_s / min(PATIENCE_S, PATIENCE_OF_MOVING * track.moving_s)
         track.credit = min(max(track.credit + earned, 0.0), MOST_CREDIT)
-        track.awake = track.credit > 0 and (track.awake or track.credit >= rules.confirm)
-        if track.blob == NOBODY and _has_stopped(track, rules):
+        track.awake = track.credit > 0 and (track.awake or track.credit >= lifetime.confirm)
+        if track.blob == NOBODY and _has_stopped(track, lifetime):
             track.velocity_x = track.velocity_y = 0.0
     for track in tracks:
         if track.awake and not track.id:
-            index = earlier_self(track, tracks) if rules.hidden_s else NOBODY
+            index = earlier_self(track, tracks) if lifetime.hidden_s else NOBODY
             if index == NOBODY:
                 track.id, next_id = next_id, next_id + 1
             else:
@@ -131,14 +131,14 @@ def _update(tracks: Tracks, blobs: Blobs, step_s: float, rules: Rules, next_id: 
 
 
 @inline
-def _has_stopped(track: Record, rules: Rules) -> bool:
+def _has_stopped(track: Boxed, lifetime: Lifetime) -> bool:
     """Whether it would not get clear of its own box while hidden."""
-    reach_px = math.hypot(track.velocity_x, track.velocity_y) * rules.hidden_s
-    return rules.standing_s > 0 and reach_px < math.sqrt(area(track))
+    reach_px = math.hypot(track.velocity_x, track.velocity_y) * lifetime.hidden_s
+    return lifetime.standing_s > 0 and reach_px < math.sqrt(area(track))
 
 
 @inline
-def _follow(track: Record, blob: Record, step_s: float) -> None:
+def _follow(track: Boxed, blob: Boxed, step_s: float) -> None:
     change_x, change_y = blob.own_x / step_s - track.velocity_x, blob.own_y / step_s - track.velocity_y
     leaps = (
         math.hypot(change_x, change_y) * step_s > LEAP * math.sqrt(area(blob)) and overlap(track, blob, 0.0, 0.0) > 0
@@ -152,10 +152,10 @@ def _follow(track: Record, blob: Record, step_s: float) -> None:
 
 
 @kernel
-def _outcome(tracks: Tracks, owners: Integers, rules: Rules) -> tuple[np.ndarray, np.ndarray, Integers]:
+def _outcome(tracks: Tracks, owners: Integers, lifetime: Lifetime) -> tuple[np.ndarray, np.ndarray, Integers]:
     alive, reported, ids = np.empty(len(tracks), np.bool_), np.empty(len(tracks), np.bool_), owners.copy()
     for index, track in enumerate(tracks):
-        kept_s = rules.standing_s if _has_stopped(track, rules) else rules.hidden_s
+        kept_s = lifetime.standing_s if _has_stopped(track, lifetime) else lifetime.hidden_s
         alive[index] = track.credit > 0 or (track.id > 0 and track.unseen_s < kept_s)
         reported[index] = track.awake and track.blob != NOBODY
     for b, owner in enumerate(owners):

@@ -26,9 +26,18 @@ def test_the_heading_through_a_3d_scene_is_found_during_a_fast_turn(seed):
     corners, matches = ((each / each[:, 2:] @ MATRIX.T)[:, :2] for each in (points, earlier))
     camera = SimpleNamespace(corners=corners, matches=matches, weights=np.ones(300), errors_px=np.ones(300))
     for _ in range(3):
-        egomotion = fit_egomotion(camera, lens, egomotion)
+        egomotion = fit_egomotion(camera, lens, egomotion, None)
     assert degrees_between(-egomotion.heading, travel) < 3
     assert egomotion.nearness > 0 and egomotion.epipolar_error_px < 0.1
+
+
+def test_a_pose_gives_the_level_grounds_nearness_at_the_pictures_scale():
+    frames = film("street", 30, SIZE)[:10]
+    *_, last = measured(frames)
+    ground = fit_egomotion(last.camera, last.egomotion.lens, last.egomotion, -frames[-1].pose[2, :3]).level_ground
+    travel_m, height_m = np.linalg.norm(frames[-1].pose[:3, 3] - frames[-2].pose[:3, 3]), frames[-1].pose[2, 3]
+    assert np.linalg.norm(ground) == pytest.approx(FOCAL * travel_m / height_m, rel=0.2)
+    assert not last.egomotion.level_ground.any()
 
 
 def test_the_heading_and_turn_in_a_street_are_the_simulators():

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from moving_bg_ros.core.compiled import kernel
 from moving_bg_ros.core.compiled.numerics import quantile, solve_least_squares
-from moving_bg_ros.core.compiled.patch import MARGIN, columns, larger, mean, root, rows, smaller
-from moving_bg_ros.core.compiled.planes import extend_edges, load, new_planes, picture, sample, store
+from moving_bg_ros.core.compiled.patch import MARGIN, SHORT_ONE, columns, larger, mean, root, rows, smaller
+from moving_bg_ros.core.compiled.planes import extend_edges, load, new_planes, new_shorts, picture, sample, store
 
 HEIGHT, WIDTH = 21, 30
 
@@ -54,6 +54,20 @@ def test_no_position_reads_outside_its_layer(x, y):
     planes[0] = np.nan
     sampled(planes, float(x), float(y), out)
     assert picture(out, 8, 8).min() >= 1
+
+
+@kernel
+def copied(source, target):
+    store(target, 0, 0, 0, load(source, 0, 0, 0))
+
+
+@given(st.integers(0, 99))
+def test_fixed_point_planes_round_and_saturate(seed):
+    floats, shorts, back = new_planes(1, 8, 8), new_shorts(1, 8, 8), new_planes(1, 8, 8)
+    picture(floats, 8, 8)[:] = np.random.default_rng(seed).uniform(-400, 400, (8, 8))
+    copied(floats, shorts)
+    copied(shorts, back)
+    assert np.array_equal(back, np.rint(floats * SHORT_ONE).clip(-(2**15), 2**15 - 1) / SHORT_ONE)
 
 
 @kernel

@@ -3,10 +3,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from moving_bg_ros.core.compiled import Workers
+from moving_bg_ros.core.compiled.fixed_point import ONE
 from moving_bg_ros.core.compiled.planes import new_planes, picture
-from moving_bg_ros.core.judge.layers import INPUTS, LAYERS
+from moving_bg_ros.core.judge.cues import INPUTS
+from moving_bg_ros.core.judge.layers import LAYERS
 from moving_bg_ros.core.judge.network import WEIGHTS_FILE, Network, shipped_weights
-from training.weights import initial_weights
+from training.weights import random_weights
 
 
 def plain_forward(weights, inputs):
@@ -26,21 +28,21 @@ def plain_forward(weights, inputs):
 @settings(max_examples=15)
 @given(st.integers(2, 20), st.integers(2, 24), st.sampled_from([-3.0, -3.6]))
 def test_the_kernels_compute_plain_convolutions_wherever_the_gate_is_open(tiles_down, tiles_across, gate_bias):
-    grid, weights = (2 * tiles_down, 2 * tiles_across), dict(initial_weights())
+    grid, weights = (2 * tiles_down, 2 * tiles_across), dict(random_weights())
     weights["gate.bias"] = np.full(16, gate_bias, np.float32)
-    inputs = new_planes(INPUTS, *grid)
+    inputs = new_planes(INPUTS // 2, *grid)
     network, random = Network(weights, inputs, grid, Workers(1)), np.random.default_rng(0)
     for _ in range(2):  # The first run leaves stale values behind.
-        inputs[:] = random.uniform(-1, 1, inputs.shape)
+        inputs.view(np.int16)[:] = random.integers(-ONE, ONE, inputs.view(np.int16).shape)
         opened = network.run().repeat(4, 0).repeat(4, 1)[: grid[0], : grid[1]] > 0
-    expected = plain_forward(weights, picture(inputs, *grid).transpose(1, 2, 0))
-    np.testing.assert_allclose(network.activations("gate"), expected["gate"], atol=1e-3)
-    np.testing.assert_allclose(network.activations("verdict")[opened], expected["verdict"][opened], atol=1e-3)
+    expected = plain_forward(weights, picture(inputs, *grid).transpose(1, 2, 0).copy().view(np.int16) / ONE)
+    np.testing.assert_allclose(network.activations("gate") / ONE, expected["gate"], atol=0.02)
+    np.testing.assert_allclose(network.activations("verdict")[opened] / ONE, expected["verdict"][opened], atol=0.02)
 
 
 def test_the_shipped_weights_are_small_and_fit_the_layers():
     assert WEIGHTS_FILE.stat().st_size < 500_000
     shipped, wanted = (
-        {name: each.shape for name, each in one.items()} for one in (shipped_weights(), initial_weights())
+        {name: each.shape for name, each in one.items()} for one in (shipped_weights(), random_weights())
     )
     assert shipped == wanted

@@ -12,7 +12,7 @@ def test_what_is_ignored_does_not_count_towards_a_flood():
     (only,), shape = measured(film("fly_over", 2, SIZE)), SIZE[::-1]
     everything, allowed = np.full(shape, 255, np.uint8), np.zeros(shape, np.uint8)
     allowed[:60] = 255
-    cells = np.zeros((60, 80, 16), np.float32)
-    verdict = Verdict(everything, new_planes(1, *shape), cells, new_planes(2, 60, 80), None)
+    cells = np.zeros((60, 80, 16), np.int16)
+    verdict = Verdict(everything, 0 * everything, cells, new_planes(2, 60, 80), None)
     objects = ObjectFinder(shape, allowed, Settings(), 1).in_verdict(verdict, only.flow, np.eye(3), 1 / 30)
     assert objects.flagged_share == 0.25

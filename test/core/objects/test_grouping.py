@@ -1,6 +1,6 @@
 import numpy as np
 
-from moving_bg_ros.core.compiled.planes import new_planes, picture
+from moving_bg_ros.core.compiled.fixed_point import ONE
 from moving_bg_ros.core.judge.layers import BOX
 from moving_bg_ros.core.objects.blobs import find_blobs
 from moving_bg_ros.core.objects.grouping import group_pixels
@@ -8,18 +8,16 @@ from moving_bg_ros.core.objects.grouping import group_pixels
 
 def grouped(*objects, gap=np.s_[:0]):
     """The boxes found, when each cell knows its object's."""
-    mask, cells = np.zeros((64, 96), np.uint8), np.zeros((16, 24, 16), np.float32)
+    mask, cells = np.zeros((64, 96), np.uint8), np.zeros((16, 24, 16), np.int16)
     y, x = np.indices((16, 24)) + 0.5
     for left, top, right, bottom in objects:
         mask[top:bottom, left:right] = 255
         own = np.s_[top // 4 : -(-bottom // 4), left // 4 : -(-right // 4)]
-        cells[own][..., BOX : BOX + 4] = np.arcsinh(
-            np.dstack([x - left / 4, y - top / 4, right / 4 - x, bottom / 4 - y])
-        )[own]
+        cells[own][..., BOX : BOX + 4] = (
+            ONE * np.arcsinh(np.dstack([x - left / 4, y - top / 4, right / 4 - x, bottom / 4 - y]))[own]
+        )
     mask[gap] = 0
-    belief = new_planes(1, *mask.shape)
-    picture(belief, *mask.shape)[0] = mask / 255
-    return sorted(find_blobs(group_pixels(mask, belief, cells), 6.0)[["left", "top", "right", "bottom"]].tolist())
+    return sorted(find_blobs(group_pixels(mask, mask, cells), 6.0)[["left", "top", "right", "bottom"]].tolist())
 
 
 def test_neighbours_that_touch_are_parted():

@@ -8,7 +8,7 @@ STILL_CAMERA = np.eye(3)
 
 
 def blob(left, top=10, width=20, height=10, own_x=2.0, support=1.0):
-    return left, top, left + width, top + height, width * height, own_x, 0.0, support, (1 + support) / 2, 0, 0
+    return left, top, left + width, top + height, width * height, own_x, 0.0, support, 2 + support, 0, 0
 
 
 def follow(frames, camera=STILL_CAMERA):
@@ -47,6 +47,21 @@ def test_velocity_is_against_the_background(own_x):
     panning = np.array([(1.0, 0, -2), (0, 1, 0), (0, 0, 1)])
     (track,) = follow([[blob(50, own_x=own_x)]] * 20, panning)[-1]
     assert (track["velocity_x"], track["velocity_y"]) == pytest.approx((60, 0), abs=1)
+
+
+def test_what_leaps_its_own_width_is_followed_without_flow():
+    reports = follow([[blob(45 * number, own_x=0.1)] for number in range(8)])
+    assert [tracks["id"].tolist() for tracks in reports[2:]] == [[1]] * 6
+    assert reports[-1]["velocity_x"] == pytest.approx(45 * 30)
+
+
+def test_flickers_that_are_not_in_line_are_no_leaps():
+    assert not any(map(len, follow([[blob(left, own_x=0.1)] for left in (0, 45, 0, 45, 140, 95, 190)])))
+
+
+def test_what_slows_while_hidden_has_its_id_again():
+    reports = follow([[] if 30 <= number < 90 else [blob(2 * number - 45 * (number >= 90))] for number in range(120)])
+    assert reports[-1]["id"].tolist() == [1]
 
 
 def test_steady_evidence_scores_higher():

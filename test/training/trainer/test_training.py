@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import torch
 
-from moving_bg_ros.core.compiled.planes import picture
 from moving_bg_ros.core.judge.network import load_weights, shipped_weights
 from moving_bg_ros.core.judge.stage import SURE_LOGIT
 from training import batches, rounds
@@ -55,7 +54,7 @@ def test_the_trainer_and_the_detector_compute_the_same_belief(monkeypatch):
     batch = batches.draw_batch([as_example(detector.verdict, frame)[None]], np.random.default_rng(0))
     verdict, _ = forward(as_parameters(shipped_weights()), torch.from_numpy(batch.inputs))
     logits = pixel_logits(verdict, torch.from_numpy(batch.cues), batch.spots).numpy()
-    ours = (2 * picture(detector.verdict.belief, HEIGHT, WIDTH)[0] - 1) * SURE_LOGIT
+    ours = (detector.verdict.belief / 127.5 - 1) * SURE_LOGIT
     for (row, column), (theirs,) in zip(batch.spots, logits, strict=True):
         believed = (theirs > 0) | (ours[row::4, column::4] > 0)
         assert believed.sum() > 30

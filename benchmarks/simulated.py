@@ -1,0 +1,167 @@
+"""Accuracy where only a simulator knows the truth: `make accuracy`, or `python -m benchmarks.simulated NAME ...`."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import sys
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from moving_bg_ros import Detector, Result
+from moving_bg_ros.evaluation.metrics import Counts, box_counts
+from moving_bg_ros.overlaps import pair_boxes
+from training.simulator.camera import Camera, wobble
+from training.simulator.chance import Chance
+from training.simulator.filming import LabelledFrame, Shoot, film
+from training.simulator.random_shoots import random_shoot
+from training.simulator.scenes import SCENES, add_car, hovering, street, town
+from training.simulator.solids import Solid, plain
+from training.simulator.world import Route
+
+WARM_UP = 5
+HIT_IOU = 0.3
+
+
+def run(
+    frames: list[LabelledFrame], camera: Camera | None = None, poses: list | None = None, **settings
+) -> list[Result]:
+    detector = Detector(**settings)
+    detector.calibration = camera and camera.calibration()
+    pairs = zip(frames, poses or itertools.repeat(None), strict=False)
+    return [detector.process(frame.image, frame.stamp, pose) for frame, pose in pairs]
+
+
+def noisy_poses(frames: list[LabelledFrame], seed: int = 0) -> list[np.ndarray]:
+    """A drift of some 0.3 m and 0.5 degrees, and a jitter of 3 cm and 0.1 degrees."""
+    random, drifts = np.random.default_rng(seed), (wobble(Chance(seed), 0.6), wobble(Chance(seed + 1), np.radians(1)))
+    poses = [frame.pose.copy() for frame in frames]
+    for pose, frame in zip(poses, frames, strict=True):
+        pose[:3, 3] += drifts[0](frame.stamp) + random.normal(0, 0.03, 3)
+        pose[:3, :3] = cv2.Rodrigues(drifts[1](frame.stamp) + random.normal(0, np.radians(0.1), 3))[0] @ pose[:3, :3]
+    return poses
+
+
+def place_errors(frames: list[LabelledFrame], results: list[Result]) -> np.ndarray:
+    """For each detection of a true mover: metres off, m/s off, and squared deviations off."""
+    rows = []
+    for frame, result in zip(frames, results, strict=True):
+        boxes = frame.boxes
+        for thing, found in zip(boxes, result.detections_of(list(boxes.values())), strict=True):
+            if found:
+                off = (found.position - frame.places[thing])[:2]
+                deviations = off @ np.linalg.inv(np.array(found.covariance)[:2, :2]) @ off
+                rows.append(
+                    (np.hypot(*off), np.linalg.norm(found.world_velocity - frame.velocities[thing]), deviations)
+                )
+    return np.array(rows).T
+
+
+def id_of(thing: int, frame: LabelledFrame, result: Result) -> int:
+    """Of the detection that hits it, or 0."""
+    box = frame.boxes.get(thing)
+    if box is None:
+        return 0
+    (row,), (iou,) = pair_boxes([box], [each.xywh for each in result.detections])
+    return result.detections[row].id if iou >= HIT_IOU else 0
+
+
+def speck_found(seed: int, frames: int = 40) -> float:
+    """The share of frames in which an 8x8 square is found, 25 grey levels from the ground under it, at 1080p."""
+    chance, shoot = Chance(seed), replace(SCENES["fly_over"]((960, 540)), world=town(seed % 4))
+    place, course = np.array([[(chance.uniform(600, 1300), chance.uniform(300, 800))]]), chance.angle()
+    step, levels = chance.uniform(1.5, 5) * np.array([math.cos(course), math.sin(course)]), 25 * chance.sign()
+    detector, found = Detector(), []
+    for frame in film(shoot, frames, 30):
+        if frame.homography is not None:
+            place = 2 * cv2.perspectiveTransform(place / 2, frame.homography) + step
+        image, (left, top) = cv2.resize(frame.image, (1920, 1080)), place[0, 0].round().astype(int)
+        square = image[top : top + 8, left : left + 8]
+        square[:] = (square.mean(axis=(0, 1)) + levels).clip(0, 255)
+        found.append(detector.process(image, frame.stamp).mask[top : top + 8, left : left + 8].any())
+    return float(np.mean(found[WARM_UP:]))
+
+
+def specks() -> None:
+    shares = [speck_found(seed) for seed in range(6)]
+    print(f"An 8x8 mover at 1080p: found in {np.mean(shares):.0%} of frames; by clip {np.round(shares, 2)}")
+
+
+def oncoming() -> None:
+    found: dict[bool, list[bool]] = {False: [], True: []}
+    for seed in range(10):
+        chance, shoot = Chance(seed), street((480, 272), seed)
+        ours, theirs = chance.uniform(3, 12), chance.uniform(4, 12)
+        shoot.world.things.pop()  # the car ahead
+        add_car(shoot.world, Route(30 + (ours + theirs) / 3, chance.uniform(1.5, 2.5), 0.02, math.pi, theirs))
+        camera = replace(shoot.camera, eye=lambda t, speed=ours: np.array([speed * t, -1.2, 1.5]))
+        camera.target, camera.shake = lambda t, eye=camera.eye: eye(t) + (18, 0, -0.5), wobble(chance, 0.008, 0.002)
+        frames = film(replace(shoot, camera=camera), WARM_UP + int(25 / (ours + theirs) * 15), 15)
+        car, poses = len(shoot.world.things) - 1, [frame.pose for frame in frames]
+        for posed, hits in found.items():
+            pairs = list(zip(frames, run(frames, camera, poses if posed else None), strict=True))[WARM_UP:]
+            hits += [id_of(car, frame, result) > 0 for frame, result in pairs if car in frame.boxes]
+    posed, unposed = np.mean(found[True]), np.mean(found[False])
+    print(f"Oncoming cars within 30 m: {posed:.0%} found with odometry, {unposed:.0%} without")
+
+
+def _kept_ids(shoot: Shoot, seconds: float, moments: dict[int, tuple[float, float]]) -> list[bool]:
+    """For each thing, whether it has one id at both of its moments."""
+    frames = film(shoot, int(10 * seconds), 10)
+    results = run(frames)
+    ids = ([id_of(thing, frames[int(10 * t)], results[int(10 * t)]) for t in both] for thing, both in moments.items())
+    return [before == after != 0 for before, after in ids]
+
+
+def ids() -> None:
+    chance, camera, world, moments = Chance(0), hovering((320, 240), 1.2), town(), {}
+    for number, (x, y) in enumerate(itertools.product((-26, -4), np.linspace(-19, 19, 10))):
+        start_s = 1.5 + (60, 45, 30, 15, 5, 3)[number % 6]
+        add_car(world, Route(x, y, 0.02, 0, chance.uniform(3, 6), stop_s=1.5, start_s=start_s))
+        moments[len(world.things) - 1] = 1.2, start_s + 1.2
+    stopped, hidden = _kept_ids(Shoot(world, camera), 63, moments), []
+    for speed in 3, 5, 8:
+        world, moments, half_m = town(), {}, (3 * speed + 4.4) / 2
+        world.add([Solid((0, 0, 3), (half_m, 30, 0.2), plain((0.5, 0.5, 0.5)))], Route())  # a roof
+        for y in np.linspace(-18, 18, 7):
+            add_car(world, Route(-half_m - 2.5 - 1.3 * speed, y, 0.02, 0, speed * chance.uniform(1, 1.1)))
+            moments[len(world.things) - 1] = 1.0, 1.6 + (2 * half_m + 5) / speed
+        hidden += _kept_ids(Shoot(world, camera), 9, moments)
+    print(f"Ids kept by cars that stand for 3 to 60 s: {sum(stopped)} of {len(stopped)}")
+    print(f"Ids kept by cars that are hidden for 3 s: {sum(hidden)} of {len(hidden)}")
+
+
+def metres() -> None:
+    errors = []
+    for behind_m in 1, 15, 40:
+        shoot = SCENES["fly_over"]((480, 360))
+        camera = replace(shoot.camera, eye=lambda t, y=-behind_m, target=shoot.camera.target: target(t) + (0, y, 40))
+        frames = film(replace(shoot, camera=camera), 45, 15)
+        errors += [place_errors(frames, run(frames, camera, noisy_poses(frames, seed))) for seed in (0, 2, 4)]
+    off_m, off_m_s, deviations = np.hstack(errors)
+    medians = f"{np.median(off_m):.2f} m and {np.median(np.nan_to_num(off_m_s, nan=np.inf)):.2f} m/s"
+    print(f"From a drone at 40 m: median errors {medians}; {np.mean(deviations < 5.99):.0%} inside the 95% ellipse")
+
+
+def sensitivity() -> None:
+    totals, frame_count = dict.fromkeys((0, 0.25, 0.5, 0.75, 1), Counts()), 0
+    for seed in range(3 * 10**6, 3 * 10**6 + 40):
+        frames = film(random_shoot(seed, (320, 192), 20 / 30), 20, 30)
+        frame_count += len(frames) - WARM_UP
+        truths = [list(frame.boxes.values()) for frame in frames]
+        for value in totals:
+            for truth, result in list(zip(truths, run(frames, sensitivity=value), strict=True))[WARM_UP:]:
+                totals[value] += box_counts([each.xywh for each in result.detections], truth, 0.1)
+    for value, counts in totals.items():
+        print(f"Sensitivity {value}: {counts.recall:.0%} found, {counts.fp / frame_count:.2f} false boxes a frame")
+
+
+MEASUREMENTS = {each.__name__: each for each in (specks, oncoming, ids, metres, sensitivity)}
+
+if __name__ == "__main__":
+    if not set(sys.argv[1:]) <= set(MEASUREMENTS):
+        sys.exit(f"choose among {', '.join(MEASUREMENTS)}")
+    for name in sys.argv[1:] or MEASUREMENTS:
+        MEASUREMENTS[name]()
