@@ -19,12 +19,14 @@ from .apprentice import Apprentice
 from .simulator.chance import Chance
 from .simulator.filming import LabelledFrame, film
 from .simulator.random_shoots import ANYTHING, HARD, random_shoot
+from .simulator.specks import with_specks
 
 WIDTH, HEIGHT = 320, 192
 ROWS, COLUMNS = HEIGHT // CELL, WIDTH // CELL
 HARD_SHARE = 0.6  # of the clips are of the kinds that need practice
 POSED = 0.2  # of the clips come with poses, and three times as many from a camera near the ground
 FIRST_SEED = 10_000  # Lower ones went into the weights that training starts from.
+SPECKLED = 0.6  # of the clips that look down
 THERE_AND_BACK = 0.5  # of the clips
 MISLED = 0.5  # of the clips: for a few frames, the judge is made to believe in things that stand still
 SMALLEST_PX = 2.5  # A mover that shows fewer pixels is not judged.
@@ -61,6 +63,8 @@ def examples(seed: int, weights: Weights) -> Iterator[np.ndarray]:
     brief = chance.choice(HARD) if chance.happens(HARD_SHARE) else ANYTHING
     shoot = random_shoot(FIRST_SEED + seed, (WIDTH, HEIGHT), frames / fps, brief)
     clip = film(shoot, frames, fps)
+    if chance.happens(SPECKLED):
+        clip = with_specks(clip, chance, chance.randint(2, 14))
     model = chance.weighted(gaussian=28, codebook=1, vibe=1, gmm=1)
     detector = Apprentice(weights, model=model, frozen_after_s=0)
     posed = chance.happens(POSED * (3 if clip[0].pose[2, 3] < 2.1 else 1))

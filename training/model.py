@@ -50,6 +50,7 @@ def losses(parameters: Parameters, batch: Batch) -> dict[str, Tensor]:
     chances = logits.sigmoid() * weight
     shared, both = (chances * cover).sum(dim=(0, 2, 3)), (chances + cover * weight).sum(dim=(0, 2, 3))
     gate_truth = (functional.max_pool2d(occupied, 1 << GATE_LEVEL) > 0.3).float()
+    gate_weight = functional.max_pool2d(weight * occupied, 1 << GATE_LEVEL).clamp(min=1).sqrt()  # more for small movers
     near_movers = functional.max_pool2d(occupied, 5, 1, 2) > 0
     phantoms = chances.detach() * ~near_movers
     entropy = functional.binary_cross_entropy_with_logits
@@ -59,5 +60,5 @@ def losses(parameters: Parameters, batch: Batch) -> dict[str, Tensor]:
         "overlap": 0.5 * (1 - (2 * shared + 8) / (both + 8)).mean(),
         "boxes": 6 * ((verdict[..., BOX : BOX + 4] - box).abs().mean(dim=3) * box_weight).mean(),
         "moving": entropy(verdict[..., MOVING], moving, weight),
-        "gate": 0.4 * entropy(gate, gate_truth),
+        "gate": 0.4 * entropy(gate, gate_truth, gate_weight),
     }

@@ -33,7 +33,7 @@ COOLING_SHARE = 0.6  # of the steps, over which the learning rate falls to nothi
 
 
 class Plan(NamedTuple):
-    rounds: int = 90
+    rounds: int = 86
     clips: int = 55  # a round
     steps: int = 1000  # a round
     kept_rounds: int = 36  # whose examples are still trained on; each takes 0.4 GB
