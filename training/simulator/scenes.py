@@ -107,12 +107,6 @@ def _calm_water() -> World:
     return _with_cars(world, Route(-6, 0, speed=10))
 
 
-def _tiny_mover() -> World:
-    world, cube = town(), Solid((0, 0, 0.2), (0.2, 0.2, 0.2), plain((0.95,) * 3))
-    world.add_body(things.Body([cube], (0.4,) * 3, 4), Route(-3, 1.7, speed=4))
-    return world
-
-
 def street(size: Size, seed: int = 0) -> Shoot:
     chance, world = Chance(1 + seed), town(seed % 4)
     for x, side in itertools.product(range(0, 130, 13), (-1, 1)):
@@ -148,7 +142,6 @@ SCENES: dict[str, Callable[[Size], Shoot]] = {
     "still_camera": lambda size: Shoot(_traffic(town()), hovering(size, 0.0)),
     "slow_zoom": lambda size: Shoot(_traffic(town()), hovering(size, 0.3, zoom_rate=0.06)),
     "low_texture": lambda size: Shoot(_calm_water(), _flying(size)),
-    "tiny_mover": lambda size: Shoot(_tiny_mover(), hovering(size, 1.2)),  # 12x12 pixels at 1080p
     "crowd": lambda size: Shoot(_crowd(10, 10), hovering(size, 1.2)),
     "throng": lambda size: Shoot(_crowd(17, 13), hovering(size, 1.2)),
     "street": street,

@@ -25,7 +25,9 @@ INSIDE_TO_JOIN = 0.75  # or if this share of its box lies in the larger one's. A
 SURE_SEAM = 32  # levels of belief above a half, from which a pixel counts in full: gaps between neighbours are doubtful
 
 # A cell, or a piece. Boxes are in cells.
-_PART = np.dtype([*BOX, ("pixels", float), ("centred", float), ("row", int), ("column", int), ("piece", int)])
+_PART = np.dtype(
+    [*BOX, ("pixels", float), ("off_centre", np.uint16), ("row", int), ("column", int), ("piece", int)], align=True
+)
 _NOBODY = -1
 # By the network's output: cells to a side of the box, plus a half, since the boxes of specks would hardly overlap.
 _REACHES = np.sinh(np.arange(7 * ONE, dtype=np.float32) / ONE) + 0.5
@@ -37,7 +39,7 @@ def group_pixels(mask: Mask, belief: Mask, verdicts: np.ndarray) -> Runs:
     cells, numbers = np.empty(rows * columns, _PART), np.full((rows + 1, columns + 1), _NOBODY)
     cells = cells[: _collect(mask, verdicts, cells, numbers)]
     pieces = np.zeros(len(cells), _PART)
-    pieces = pieces[: _grow_pieces(cells, np.argsort(-cells["centred"], kind="stable"), numbers, pieces)]
+    pieces = pieces[: _grow_pieces(cells, np.argsort(cells["off_centre"], kind="stable"), numbers, pieces)]
     _join_pieces(cells, pieces, np.argsort(pieces["pixels"], kind="stable"), belief, numbers)
     runs = np.empty(len(cells) * CELL * CELL // 2, RUN)
     runs = runs[: _cut_runs(mask, cells, numbers, runs)]
@@ -61,7 +63,8 @@ def _collect(mask: Mask, verdicts: np.ndarray, cells: np.ndarray, numbers: Integ
                 right, bottom = _reach(verdicts, row, column, 2), _reach(verdicts, row, column, 3)
                 cell, x, y = cells[count], column + 0.5, row + 0.5
                 cell.left, cell.top, cell.right, cell.bottom = x - left, y - top, x + right, y + bottom
-                cell.centred = pixels * min(left, right) * min(top, bottom) / area(cell)
+                centred = pixels * min(left, right) * min(top, bottom) / area(cell)  # up to 4
+                cell.off_centre = 16000 * (4 - centred)  # numpy sorts 16 bits quickest.
                 cell.pixels, cell.row, cell.column, cell.piece = pixels, row, column, _NOBODY
                 numbers[row, column], count = count, count + 1
     return count
@@ -137,7 +140,8 @@ def _join_pieces(cells: np.ndarray, pieces: np.ndarray, order: Integers, belief:
     for index in order:
         part, best = pieces[index], 1.0
         for other, whole in enumerate(pieces):
-            if owners[other] == other and other != index:
+            near = seams[index, other] > 0 or (whole.left < part.right and part.left < whole.right)
+            if near and owners[other] == other and other != index:
                 fit = seams[index, other] / math.sqrt(min(part.pixels, whole.pixels)) / SEAM_TO_JOIN
                 fit += overlap(part, whole, 0.0, 0.0) / area(part) / INSIDE_TO_JOIN * (whole.pixels > part.pixels)
                 if fit > best:
