@@ -90,9 +90,8 @@ class Pipeline:
         watch.lap("motion")
         difference = self.model.subtract(frame, _scene_motion(frame, camera, ground, given.step_s, 1.0))
         watch.lap("subtract")
-        return Sighting(
-            camera, self.finder.in_difference(difference, camera.frame_from_previous, given.step_s), camera.doubt
-        )
+        objects = self.finder.in_difference(difference, camera.frame_from_previous, given.step_s)
+        return Sighting(camera, objects, camera.doubt)
 
     def _not_background(self) -> Mask:
         return self._movers
@@ -100,9 +99,8 @@ class Pipeline:
     def _register(self, frame: Frame, previous: Frame) -> CameraMotion:
         if self._background:
             self._background.fill(self.model.image())
-        camera = self._registration.estimate(
-            frame, self._background or previous, self._not_background(), self._unusable
-        )
+        reference = self._background or previous
+        camera = self._registration.estimate(frame, reference, self._not_background(), self._unusable)
         if camera is None:
             raise LostError("too few corners match the last frame: a cut, a blur or a blank view")
         return camera
@@ -138,9 +136,8 @@ class JudgedPipeline(Pipeline):
         motion = _scene_motion(frame, camera, flow.ground, given.step_s, flow.noise)
         difference = self.model.subtract(frame, motion)
         watch.lap("subtract")
-        verdict = self._judge.judge(
-            Measurements(frame, previous, egomotion, flow, self._fixtures.fixed, motion, difference)
-        )
+        measured = Measurements(frame, previous, egomotion, flow, self._fixtures.fixed, motion, difference)
+        verdict = self._judge.judge(measured)
         watch.lap("judge")
         objects = self.finder.in_verdict(verdict, flow, camera.frame_from_previous, given.step_s)
         return Sighting(camera, objects, poor_visibility(frame, flow.noise) or camera.doubt, verdict)

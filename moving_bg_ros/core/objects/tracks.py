@@ -140,13 +140,14 @@ def _has_stopped(track: Boxed, lifetime: Lifetime) -> bool:
 @inline
 def _follow(track: Boxed, blob: Boxed, step_s: float) -> None:
     change_x, change_y = blob.own_x / step_s - track.velocity_x, blob.own_y / step_s - track.velocity_y
-    leaps = (
-        math.hypot(change_x, change_y) * step_s > LEAP * math.sqrt(area(blob)) and overlap(track, blob, 0.0, 0.0) > 0
-    )
-    if math.isnan(blob.own_x) or leaps:  # Without flow, the box's own progress tells the velocity.
+    disputed = math.hypot(change_x, change_y) * step_s > LEAP * math.sqrt(area(blob))
+    # Without flow, or where only the velocity has led to the blob, the box's own progress tells the change.
+    if math.isnan(blob.own_x) or (disputed and overlap(track, blob, 0.0, 0.0) > 0):
         change_x, change_y = offset(track, blob)
         change_x, change_y = change_x / step_s, change_y / step_s
     rate = max(1 - math.exp(-step_s / VELOCITY_MEMORY_S), step_s / (track.moving_s + step_s))
+    if disputed and not track.id:  # Nothing of a guessed leap must linger.
+        rate = 1.0
     track.velocity_x, track.velocity_y = track.velocity_x + rate * change_x, track.velocity_y + rate * change_y
     copy_box(track, blob)
 

@@ -55,6 +55,11 @@ def test_what_leaps_its_own_width_is_followed_without_flow():
     assert reports[-1]["velocity_x"] == pytest.approx(45 * 30)
 
 
+def test_a_flicker_nearby_gives_a_slow_newcomer_no_false_velocity():
+    reports = follow([[blob(60)], *([blob(100 + 2 * number)] for number in range(4))])
+    assert np.hstack([tracks["velocity_x"] for tracks in reports]) == pytest.approx([60] * 3)
+
+
 def test_flickers_that_are_not_in_line_are_no_leaps():
     assert not any(map(len, follow([[blob(left, own_x=0.1)] for left in (0, 45, 0, 45, 140, 95, 190)])))
 
