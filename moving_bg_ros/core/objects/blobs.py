@@ -54,11 +54,8 @@ def _gather(runs: Runs, min_area: float, blobs: Blobs) -> int:
 
 
 @kernel
-def measure_blobs(blobs: Blobs, runs: Runs, belief: Mask, flow: Flow, gains: Floats, least_logit: float) -> None:
-    """A blob whose core has `least_logit` has no support, and one with a unit more has all.
-
-    Each pixel weighs as much as its own logit, so a doubtful fringe does not count against a sure body.
-    """
+def measure_blobs(blobs: Blobs, runs: Runs, belief: Mask, flow: Flow, gains: Floats) -> None:
+    """Each pixel weighs as much as its own logit, so a doubtful fringe does not count against a sure body."""
     origins, ground = flow.origins, flow.ground
     for blob in blobs:
         believed = squared = weight = own_x = own_y = 0.0
@@ -74,4 +71,3 @@ def measure_blobs(blobs: Blobs, runs: Runs, belief: Mask, flow: Flow, gains: Flo
                 own_y += matched * (ground[1, r, c] - origins[SHIFT_Y, r, c])
         blob.own_x, blob.own_y = own_x / (weight + 0.01 * blob.area), own_y / (weight + 0.01 * blob.area)
         blob.logit = squared / (believed + 1)
-        blob.support = min(blob.logit - least_logit, 1.0)
