@@ -89,22 +89,26 @@ def specks() -> None:
     print(f"An 8x8 mover at 1080p: found in {np.mean(shares):.0%} of frames; by clip {np.round(shares, 2)}")
 
 
+def oncoming_found(seed: int) -> tuple[list[bool], list[bool]]:
+    """For each frame in which a car nears from 30 m to 5, whether it is found: with odometry, and without."""
+    chance, shoot = Chance(seed), street((480, 272), seed)
+    ours, theirs = chance.uniform(3, 12), chance.uniform(4, 12)
+    shoot.world.things.pop()  # the car ahead
+    add_car(shoot.world, Route(30 + (ours + theirs) / 3, chance.uniform(1.5, 2.5), 0.02, math.pi, theirs))
+    camera = replace(shoot.camera, eye=lambda t: np.array([ours * t, -1.2, 1.5]), shake=wobble(chance, 0.008, 0.002))
+    camera.target = lambda t: camera.eye(t) + (18, 0, -0.5)
+    frames = film(replace(shoot, camera=camera), WARM_UP + int(25 / (ours + theirs) * 15), 15)
+
+    def hits(poses: list | None) -> list[bool]:
+        pairs = list(zip(frames, run(frames, camera, poses), strict=True))[WARM_UP:]
+        return [id_of(len(shoot.world.things) - 1, frame, result) > 0 for frame, result in pairs]
+
+    return hits([frame.pose for frame in frames]), hits(None)
+
+
 def oncoming() -> None:
-    found: dict[bool, list[bool]] = {False: [], True: []}
-    for seed in range(10):
-        chance, shoot = Chance(seed), street((480, 272), seed)
-        ours, theirs = chance.uniform(3, 12), chance.uniform(4, 12)
-        shoot.world.things.pop()  # the car ahead
-        add_car(shoot.world, Route(30 + (ours + theirs) / 3, chance.uniform(1.5, 2.5), 0.02, math.pi, theirs))
-        camera = replace(shoot.camera, eye=lambda t, speed=ours: np.array([speed * t, -1.2, 1.5]))
-        camera.target, camera.shake = lambda t, eye=camera.eye: eye(t) + (18, 0, -0.5), wobble(chance, 0.008, 0.002)
-        frames = film(replace(shoot, camera=camera), WARM_UP + int(25 / (ours + theirs) * 15), 15)
-        car, poses = len(shoot.world.things) - 1, [frame.pose for frame in frames]
-        for posed, hits in found.items():
-            pairs = list(zip(frames, run(frames, camera, poses if posed else None), strict=True))[WARM_UP:]
-            hits += [id_of(car, frame, result) > 0 for frame, result in pairs if car in frame.boxes]
-    posed, unposed = np.mean(found[True]), np.mean(found[False])
-    print(f"Oncoming cars within 30 m: {posed:.0%} found with odometry, {unposed:.0%} without")
+    posed, unposed = (np.mean(np.hstack(each)) for each in zip(*map(oncoming_found, range(20)), strict=True))
+    print(f"An oncoming car within 30 m: found in {posed:.0%} of frames with odometry, {unposed:.0%} without")
 
 
 def _kept_ids(shoot: Shoot, seconds: float, moments: dict[int, tuple[float, float]]) -> list[bool]:

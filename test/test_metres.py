@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from posed_films import FPS, flight, run_posed
 
-from benchmarks.simulated import noisy_poses, place_errors
+from benchmarks.simulated import noisy_poses, oncoming_found, place_errors
 from moving_bg_ros import Detector, FrameError
 
 
@@ -70,6 +70,11 @@ def test_no_pose_right_or_wrong_makes_a_phantom_or_hides_a_car(fault):
     assert found == pytest.approx(usual, rel=0.1)
     for frame, result in zip(frames, posed, strict=True):
         assert all(frame.mask[y : y + height, x : x + width].any() for x, y, width, height in boxes(result))
+
+
+def test_odometry_shows_an_oncoming_car_sooner():
+    posed, unposed = oncoming_found(seed=0)
+    assert sum(posed) > sum(unposed) + 2 and all(posed[-5:])
 
 
 def test_a_jump_gives_no_velocity_that_nothing_has():

@@ -12,6 +12,7 @@ from .blobs import Blobs
 from .boxes import Boxed, area, offset, overlap
 
 LEAST_IOU = 0.1  # low, since outlines change from frame to frame
+FRAGMENT = 3.0  # times smaller than a track: a foot or a shadow that has come apart, and must not take the id
 SENIORITY = 0.2  # added to a confirmed track's IoU, so that a newcomer does not take its blob
 
 ALIKE_SPEEDS = 0.5  # velocities that differ by under this share of the speed move together
@@ -101,7 +102,7 @@ def _pair(tracks: np.ndarray, blobs: Blobs, step_s: float) -> Integers:
             for b in range(len(blobs)):
                 iou = _iou(tracks[t], blobs[b], step_s)
                 rank = iou + SENIORITY * tracks[t].awake
-                if owners[b] == NOBODY and iou > LEAST_IOU:
+                if owners[b] == NOBODY and iou > LEAST_IOU and area(blobs[b]) > area(tracks[t]) / FRAGMENT:
                     best_of_blob[b] = max(best_of_blob[b], rank)
                     if rank > best_of_track[t]:
                         best_of_track[t], choices[t] = rank, b

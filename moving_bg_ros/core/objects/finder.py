@@ -16,6 +16,7 @@ from ..flow.cells import Flow
 from ..judge.stage import Verdict, level_of
 from .association import NOBODY
 from .blobs import Blobs, find_blobs, measure_blobs
+from .footing import outrun_logits
 from .grouping import group_pixels
 from .realness import realness
 from .runs import Runs, connected_runs, paint
@@ -25,7 +26,7 @@ FEWEST_JUDGED, FEWEST_UNJUDGED = 3, 6  # pixels at the working size; fewer canno
 OUTLINE_LOGIT = -0.7  # Under 0, since training makes the judge wary of phantoms, and so of thin limbs.
 CORE_LOGIT = 1.3  # A blob whose core has less does not count towards a report.
 # A small blob needs more, the more parallax there is: it has too little flow to tell it from the tip of a pole.
-SMALL_PIXELS, SMALL_LOGITS, SOME_PARALLAX_PX = 200, 0.8, 0.2
+SMALL_PIXELS, SMALL_LOGITS, SOME_PARALLAX_PX = 250, 0.8, 0.2
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class ObjectFinder:
         measure_blobs(blobs, runs, verdict.belief, flow, verdict.gains)
         smallness = np.log(np.maximum(SMALL_PIXELS / blobs["area"], 1)) * parallax_px / (parallax_px + SOME_PARALLAX_PX)
         needed = CORE_LOGIT + 1.5 * self._added_logit + SMALL_LOGITS * smallness
-        blobs["support"] = np.minimum(blobs["logit"] - needed, 1)
+        blobs["support"] = np.minimum(blobs["logit"] + outrun_logits(blobs, runs, flow.parallax) - needed, 1)
         tracks, ids = self.tracker.update(blobs, frame_from_previous, step_s)
         flagged_share = cv2.countNonZero(self._where_allowed(verdict.movers)) / mask.size
         return Objects(tracks, blobs, realness(tracks, blobs), verdict.movers, flagged_share, runs, _as_mask(ids > 0))

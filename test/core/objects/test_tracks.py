@@ -60,6 +60,12 @@ def test_a_flicker_nearby_gives_a_slow_newcomer_no_false_velocity():
     assert np.hstack([tracks["velocity_x"] for tracks in reports]) == pytest.approx([60] * 3)
 
 
+def test_a_fragment_that_is_left_behind_does_not_take_the_id():
+    walking = [[blob(2 * number)] for number in range(10)]
+    (*_, split) = follow([*walking, [blob(20, width=5), blob(33, width=30)], [blob(22, width=5), blob(24)]])
+    assert split[split["id"] == 1]["right"].tolist() == [44]
+
+
 def test_flickers_that_are_not_in_line_are_no_leaps():
     assert not any(map(len, follow([[blob(left, own_x=0.1)] for left in (0, 45, 0, 45, 140, 95, 190)])))
 
