@@ -13,7 +13,7 @@
     ignore_mask: ""
 
     # Smallest object, as a share of the frame's area. (0.0 to 1.0)
-    min_area: 5.0e-05
+    # min_area: 2.0e-05
 
     # Identical frames for this long mean a frozen camera; 0 turns the check off. (0.0 to 3600.0)
     frozen_after_s: 1.0

@@ -74,7 +74,7 @@ def examples(seed: int, weights: Weights) -> Iterator[np.ndarray]:
     if chance.happens(0.5):  # Traffic keeps to either side.
         clip = [_mirrored(each) for each in clip]
     if chance.happens(THERE_AND_BACK):
-        clip += _played_back(clip)
+        clip += played_back(clip)
     misled_from = chance.randrange(2, len(clip) - 3) if chance.happens(MISLED) else len(clip)
     misled = range(misled_from, misled_from + chance.randint(1, 8))
     chosen = {*chance.sample(range(2, len(clip)), 3 + len(clip) // 9), min(misled.stop, len(clip) - 1)}
@@ -98,7 +98,7 @@ def _mirrored(frame: LabelledFrame) -> LabelledFrame:
     return replace(frame, image=frame.image[:, ::-1], fine_ids=frame.fine_ids[:, ::-1], pose=flip @ frame.pose @ flip)
 
 
-def _played_back(clip: list[LabelledFrame]) -> list[LabelledFrame]:
+def played_back(clip: list[LabelledFrame]) -> list[LabelledFrame]:
     """A longer run for the judge's mistakes to build up in, at no cost in rendering. Pauses are not judged in it."""
     ever = np.any([frame.is_mover | frame.is_unsure for frame in clip], axis=0)
     movers = [frame.is_mover & frame.is_moving for frame in clip]

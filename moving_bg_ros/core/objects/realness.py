@@ -7,7 +7,7 @@ import numpy as np
 from .blobs import Blobs
 from .tracks import Tracks
 
-COEFFICIENTS = (-3.0, 3.0, 1.0, 0.1, 0.3)  # for the columns of `evidence`
+COEFFICIENTS = (-0.77, 1.92, 0.23, 0.1, 0.38)  # for the columns of `evidence`
 
 
 def evidence(tracks: Tracks, blobs: Blobs) -> np.ndarray:

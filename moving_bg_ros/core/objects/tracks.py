@@ -108,8 +108,8 @@ def _update(tracks: Tracks, blobs: Blobs, step_s: float, lifetime: Lifetime, nex
             sureness, track.unseen_s = min(blob.logit / SURE_LOGIT, 1.0), track.unseen_s * (earned <= 0)
             if track.sharing:
                 push_inside(track, blob)
-            else:
-                _follow(track, blob, step_s)
+            elif _follow(track, blob, step_s) and earned > 0 and track.moving_s:
+                earned = 1.0  # Chance seldom puts a blob just where a leap would land.
             track.shared_s = (track.shared_s + step_s) * track.sharing
             track.moving_s += step_s * (earned > 0)
         track.score += (sureness - track.score) * (1 - math.exp(-step_s / SCORE_MEMORY_S))
@@ -138,11 +138,12 @@ def _has_stopped(track: Boxed, lifetime: Lifetime) -> bool:
 
 
 @inline
-def _follow(track: Boxed, blob: Boxed, step_s: float) -> None:
+def _follow(track: Boxed, blob: Boxed, step_s: float) -> bool:
+    """Returns whether it has leapt: its velocity has led to the blob, and the blob's flow would not have."""
     change_x, change_y = blob.own_x / step_s - track.velocity_x, blob.own_y / step_s - track.velocity_y
     disputed = math.hypot(change_x, change_y) * step_s > LEAP * math.sqrt(area(blob))
-    # Without flow, or where only the velocity has led to the blob, the box's own progress tells the change.
-    if math.isnan(blob.own_x) or (disputed and overlap(track, blob, 0.0, 0.0) > 0):
+    leapt = disputed and overlap(track, blob, 0.0, 0.0) > 0
+    if leapt or math.isnan(blob.own_x):  # The box's own progress then tells the change.
         change_x, change_y = offset(track, blob)
         change_x, change_y = change_x / step_s, change_y / step_s
     rate = max(1 - math.exp(-step_s / VELOCITY_MEMORY_S), step_s / (track.moving_s + step_s))
@@ -150,6 +151,7 @@ def _follow(track: Boxed, blob: Boxed, step_s: float) -> None:
         rate = 1.0
     track.velocity_x, track.velocity_y = track.velocity_x + rate * change_x, track.velocity_y + rate * change_y
     copy_box(track, blob)
+    return leapt
 
 
 @kernel
