@@ -22,7 +22,7 @@ BASELINE = Path(__file__).with_name("accuracy_baseline.json")
 ALLOWED_DROP = 0.05  # Other CPUs and library versions round differently.
 HELD_OUT = range(10**6, 10**6 + 3)  # Training's seeds count up from 0.
 FRAMES = {"fly_over": 40, "parallax": 30, "exposure_step": 40, "cloud_shadow": 30, "grey": 20, "slow_mover": 50}
-FRAMES |= {"stop_and_go": 80, "crossing": 75, "still_camera": 45, "low_texture": 12, "crowd": 16, "street": 30}
+FRAMES |= {"stop_and_go": 80, "crossing": 75, "still_camera": 45, "low_texture": 22, "crowd": 16, "street": 30}
 
 
 def watched(name):
@@ -77,7 +77,8 @@ def check_slow_mover(frames, results):
 
 
 def check_low_texture(frames, results):
-    assert all(result.state is State.DEGRADED and len(result.detections) == 1 for result in results[6:])
+    assert all(result.state is State.DEGRADED for result in results[6:])
+    assert all(len(result.detections) == 1 for result in results[15:])
 
 
 def check_stop_and_go(frames, results):

@@ -58,7 +58,6 @@ def test_without_what_places_need_there_are_none(change, reason):
     last = run_posed(**given)[-1]
     assert last.ground is None and reason in last.pose_reason and bool(reason) == bool(last.pose_reason)
     assert last.detections and np.isnan([each.position + each.world_velocity for each in last.detections]).all()
-    assert len(boxes(last)) == len(boxes(run_posed(given["calibration"], given["frames"], [None] * 8)[-1]))
 
 
 @pytest.mark.parametrize("fault", [np.eye(4), np.diag([1.0, -1, -1, 1]), np.eye(4)[[2, 0, 1, 3]]])

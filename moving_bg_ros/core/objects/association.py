@@ -22,11 +22,13 @@ SHARER_INSIDE = 0.5  # of the track's box, within the blob's
 SHARER_SMALLEST = 0.25  # of the other track's box
 SHARER_AGE_S = 0.4
 CROSSING_S = 1.5  # for how long two tracks may share a blob
+SPLINTER_S = 1.5  # A track this young that joins an older one had split off it, and gives the id back.
 MERGING_S = 0.2  # or, if they move together and so may be one thing
 
 LEAP_PX, LEAP_SIDES = 30.0, 2.0  # A newcomer may have come from this far, plus this many times its own side.
 STRAY = 0.6  # of the way that it went unseen: how far a lost track may be from where it is expected
 LONGEST_STRAY_S = 4.0
+SLIVER = 10.0  # times smaller than the whole: what first shows of a thing that comes out from cover
 ALIKE_AREAS = 2.5  # One thing's boxes differ by less than this factor.
 
 NOBODY = -1
@@ -56,12 +58,14 @@ def earlier_self(newcomer: Boxed, tracks: np.ndarray) -> int:
     """The track, lost before `newcomer` was first seen, that has most likely strayed to it; or NOBODY."""
     best, least = NOBODY, 1.0
     for index, lost in enumerate(tracks):
-        if lost.id and lost.blob == NOBODY and lost.unseen_s > newcomer.age_s and _same_size(lost, newcomer):
+        if lost.id and lost.blob == NOBODY and lost.unseen_s > newcomer.age_s:
             if lost.velocity_x * newcomer.velocity_x + lost.velocity_y * newcomer.velocity_y < 0:
+                continue
+            if not lost.whole_area / SLIVER < area(newcomer) < lost.whole_area * ALIKE_AREAS:
                 continue
             x, y = offset(lost, newcomer)
             way_px = math.hypot(newcomer.velocity_x, newcomer.velocity_y) * min(lost.unseen_s, LONGEST_STRAY_S)
-            misfit = math.hypot(x, y) / (math.sqrt(area(lost)) + STRAY * way_px)
+            misfit = math.hypot(x, y) / (math.sqrt(lost.whole_area) + STRAY * way_px)
             if misfit < least:
                 best, least = index, misfit
     return best
@@ -120,6 +124,13 @@ def _share(tracks: np.ndarray, blobs: Blobs, step_s: float, owners: Integers) ->
             if owners[b] != NOBODY and overlap(blobs[b], track, 0.0, 0.0) > SHARER_INSIDE * area(track):
                 other = tracks[owners[b]]
                 limit_s = MERGING_S if _alike(other, track.velocity_x, track.velocity_y, step_s) else CROSSING_S
+                if (
+                    other.awake
+                    and other.age_s < min(SPLINTER_S, track.age_s)
+                    and limit_s == MERGING_S
+                    and other.id > track.id
+                ):
+                    track.id, other.id, track.age_s, other.age_s = other.id, track.id, other.age_s, track.age_s
                 if (
                     other.awake
                     and other.blob == b

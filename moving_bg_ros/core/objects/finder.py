@@ -25,8 +25,8 @@ from .tracks import AS_PUBLISHED, JUDGED, Tracker, Tracks
 FEWEST_JUDGED, FEWEST_UNJUDGED = 3, 6  # pixels at the working size; fewer cannot be told from noise
 OUTLINE_LOGIT = -0.7  # Under 0, since training makes the judge wary of phantoms, and so of thin limbs.
 CORE_LOGIT = 1.3  # A blob whose core has less does not count towards a report.
-# A small blob needs more, the more parallax there is: it has too little flow to tell it from the tip of a pole.
-SMALL_PIXELS, SMALL_LOGITS, SOME_PARALLAX_PX = 250, 0.8, 0.2
+# Training weighs a small mover's pixels more, which makes the judge too sure of small blobs. This takes that back.
+SMALL_PIXELS, SMALL_LOGITS = 250, 0.6
 
 
 @dataclass(frozen=True)
@@ -52,16 +52,13 @@ class ObjectFinder:
         self._min_area = float(max(settings.min_area * shape[0] * shape[1], fewest))
         self.tracker, self.frames_to_confirm = Tracker(first_id, lifetime), math.ceil(lifetime.confirm) + 1
 
-    def in_verdict(
-        self, verdict: Verdict, flow: Flow, parallax_px: float, frame_from_previous: Matrix, step_s: float
-    ) -> Objects:
-        """`parallax_px` is how far static corners stray from the homography."""
+    def in_verdict(self, verdict: Verdict, flow: Flow, frame_from_previous: Matrix, step_s: float) -> Objects:
         _, mask = cv2.threshold(verdict.belief, level_of(OUTLINE_LOGIT + self._added_logit), 255, cv2.THRESH_BINARY)
         mask = self._where_allowed(mask)
         runs = group_pixels(mask, verdict.belief, verdict.cells)
         blobs = find_blobs(runs, self._min_area)
         measure_blobs(blobs, runs, verdict.belief, flow, verdict.gains)
-        smallness = np.log(np.maximum(SMALL_PIXELS / blobs["area"], 1)) * parallax_px / (parallax_px + SOME_PARALLAX_PX)
+        smallness = np.log(np.maximum(SMALL_PIXELS / blobs["area"], 1))
         needed = CORE_LOGIT + 1.5 * self._added_logit + SMALL_LOGITS * smallness
         blobs["support"] = np.minimum(blobs["logit"] + outrun_logits(blobs, runs, flow.parallax) - needed, 1)
         tracks, ids = self.tracker.update(blobs, frame_from_previous, step_s)

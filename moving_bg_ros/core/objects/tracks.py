@@ -24,6 +24,7 @@ PATIENCE_S = 1.5  # in which a track that rests or is hidden spends all of that
 PATIENCE_OF_MOVING = 2.0  # but at most this many times as long as it has moved
 VELOCITY_MEMORY_S = 0.1  # short, so that a planner hears of braking
 LEAP = 0.7  # of its side: flow that misses a blob's progress by more has lost it
+SIZE_MEMORY_S = 2.0
 SCORE_MEMORY_S = 0.3  # long enough for one frame's phantom to score low
 
 
@@ -33,7 +34,7 @@ class Lifetime(NamedTuple):
     standing_s: float  # and if it had stopped
 
 
-JUDGED = Lifetime(confirm=2.0, hidden_s=4.0, standing_s=65.0)  # a passing bus; a red light
+JUDGED = Lifetime(confirm=2.0, hidden_s=5.0, standing_s=65.0)  # a passing bus; a red light
 AS_PUBLISHED = Lifetime(confirm=0.0, hidden_s=0.0, standing_s=0.0)
 
 TRACK = np.dtype(
@@ -41,6 +42,7 @@ TRACK = np.dtype(
         *BOX,
         ("velocity_x", float),  # working pixels a second, over the ground
         ("velocity_y", float),
+        ("whole_area", float),  # its box's largest of late, since it shrinks as it goes behind something
         ("credit", float),
         ("score", float),  # how sure its blobs have been of late
         ("age_s", float),  # since it was first seen
@@ -147,10 +149,13 @@ def _follow(track: Boxed, blob: Boxed, step_s: float) -> bool:
         change_x, change_y = offset(track, blob)
         change_x, change_y = change_x / step_s, change_y / step_s
     rate = max(1 - math.exp(-step_s / VELOCITY_MEMORY_S), step_s / (track.moving_s + step_s))
-    if disputed and not track.id:  # Nothing of a guessed leap must linger.
+    if track.id:  # The flow of a sliver is mostly that of what hides the rest.
+        rate *= min(2 * area(blob) / track.whole_area, 1.0) ** 3
+    elif disputed:  # Nothing of a guessed leap must linger.
         rate = 1.0
     track.velocity_x, track.velocity_y = track.velocity_x + rate * change_x, track.velocity_y + rate * change_y
     copy_box(track, blob)
+    track.whole_area = max(area(blob), track.whole_area * math.exp(-step_s / SIZE_MEMORY_S))
     return leapt
 
 

@@ -23,10 +23,10 @@ def test_one_sighting_is_not_reported_nor_is_what_never_moves():
 
 def test_an_id_survives_a_short_occlusion_but_not_a_long_one():
     def ids(hidden):
-        reports = follow([[] if 30 <= number < 30 + hidden else [blob(2 * number)] for number in range(200)])
+        reports = follow([[] if 30 <= number < 30 + hidden else [blob(2 * number)] for number in range(220)])
         return {int(number) for tracks in reports for number in tracks["id"]}
 
-    assert ids(hidden=90) == {1} and ids(hidden=150) == {1, 2}
+    assert ids(hidden=90) == {1} and ids(hidden=165) == {1, 2}
 
 
 @pytest.mark.parametrize(("seconds", "later_id"), [(60, 1), (70, 2)])
