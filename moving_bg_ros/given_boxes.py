@@ -31,7 +31,7 @@ class Belief(NamedTuple):
             _middle(left / self.factor, width / self.factor, columns),
         )
         levels = self.levels[window] if self.allowed is None else self.levels[window][self.allowed[window] > 0]
-        return 1 / (1 + math.exp(STEEPNESS * (EVEN_BELIEF - levels.mean() / 255))) if levels.size else math.nan
+        return 1 / (1 + math.exp(STEEPNESS * (EVEN_BELIEF - np.median(levels) / 255))) if levels.size else math.nan
 
 
 def _middle(start: float, length: float, limit: int) -> slice:

@@ -36,8 +36,8 @@ class Report:
             return Result(self.state, mask, reason=self.reason, repeated=self.repeated)
         belief = None
         if self.state.can_see:
-            levels = sighting.verdict.belief if sighting.verdict else sighting.objects.movers
-            belief = Belief(levels.copy(), scaling.factor, feed.ignored.allowed)
+            levels = sighting.verdict.moving_now() if sighting.verdict else sighting.objects.movers.copy()
+            belief = Belief(levels, scaling.factor, feed.ignored.allowed)
             sighting.objects.paint(mask, scaling.factor)
             feed.ignored.erase(mask)
         homography = np.eye(3) if self.repeated else scaling.in_input_pixels(sighting.camera.frame_from_previous)

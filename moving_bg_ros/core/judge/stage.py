@@ -38,6 +38,12 @@ class Verdict(NamedTuple):
     gains: Floats
     cues: Cues
 
+    def moving_now(self) -> Mask:
+        """On the scale of `belief`, which also holds what has just stopped."""
+        logits, (height, width) = np.ascontiguousarray(self.cells[..., MOVING]), self.belief.shape
+        levels = cv2.addWeighted(logits, 127.5 / SURE_LOGIT / ONE, logits, 0, 127.5, dtype=cv2.CV_8U)
+        return cv2.copyTo(cv2.resize(levels, None, fx=CELL, fy=CELL)[:height, :width], self.belief)
+
 
 class Judge:
     def __init__(self, height: int, width: int, weights: Weights, workers: Workers) -> None:
