@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -41,10 +42,8 @@ def _with_room(frame: LabelledFrame, count: int) -> LabelledFrame:
     places, velocities = (
         np.pad(each, ((0, count), (0, 0)), constant_values=np.nan) for each in (frame.places, frame.velocities)
     )
-    return LabelledFrame(
-        frame.image.copy(), frame.stamp, frame.pose, frame.homography, frame.depth, frame.fine_ids.copy(), mover, unsure,
-        moving, places, velocities,
-    )  # fmt: skip
+    copy = replace(frame, image=frame.image.copy(), fine_ids=frame.fine_ids.copy())
+    return replace(copy, is_mover=mover, is_unsure=unsure, is_moving=moving, places=places, velocities=velocities)
 
 
 def _paint(frame: LabelledFrame, corner: np.ndarray, size: np.ndarray, levels: np.ndarray, number: int) -> None:
