@@ -121,9 +121,9 @@ def _kept_ids(shoot: Shoot, seconds: float, moments: dict[int, tuple[float, floa
 
 def ids() -> None:
     chance, camera, world, moments = Chance(0), hovering((320, 240), 1.2), town(), {}
-    for number, (x, y) in enumerate(itertools.product((-26, -4), np.linspace(-19, 19, 10))):
+    for number, (x, y) in enumerate(itertools.product((-3, 3), np.linspace(-19, 19, 10))):
         start_s = 1.5 + (60, 45, 30, 15, 5, 3)[number % 6]
-        add_car(world, Route(x, y, 0.02, 0, chance.uniform(3, 6), stop_s=1.5, start_s=start_s))
+        add_car(world, Route(x, y, 0.02, math.pi * (x < 0), chance.uniform(3, 6), stop_s=1.5, start_s=start_s))
         moments[len(world.things) - 1] = 1.2, start_s + 1.2
     stopped, hidden = _kept_ids(Shoot(world, camera), 63, moments), []
     for speed in 3, 5, 8:

@@ -46,7 +46,8 @@ def guess_leap(newcomer: Boxed, tracks: np.ndarray, step_s: float) -> None:
     """What goes its own width in a frame overlaps nothing, and has no flow. Its last place is a track just lost."""
     nearest = LEAP_PX + LEAP_SIDES * math.sqrt(area(newcomer))
     for lost in tracks:
-        if lost.blob == NOBODY and not (lost.id or lost.unseen_s) and _same_size(lost, newcomer):
+        just_seen = not lost.unseen_s or lost.age_s <= step_s
+        if lost.blob == NOBODY and just_seen and not lost.id and _same_size(lost, newcomer):
             x, y = offset(lost, newcomer)
             x, y = x + lost.velocity_x * step_s, y + lost.velocity_y * step_s
             if math.hypot(x, y) < nearest:
@@ -105,7 +106,8 @@ def _pair(tracks: np.ndarray, blobs: Blobs, step_s: float) -> Integers:
                 continue
             for b in range(len(blobs)):
                 iou = _iou(tracks[t], blobs[b], step_s)
-                rank = iou + SENIORITY * tracks[t].awake
+                # A track that has earned nothing yet gets only what the others leave.
+                rank = iou + SENIORITY * tracks[t].awake + (tracks[t].credit > 0 or tracks[t].id > 0)
                 if owners[b] == NOBODY and iou > LEAST_IOU and area(blobs[b]) > area(tracks[t]) / FRAGMENT:
                     best_of_blob[b] = max(best_of_blob[b], rank)
                     if rank > best_of_track[t]:

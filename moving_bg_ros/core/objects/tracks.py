@@ -24,6 +24,7 @@ PATIENCE_S = 1.5  # in which a track that rests or is hidden spends all of that
 PATIENCE_OF_MOVING = 2.0  # but at most this many times as long as it has moved
 VELOCITY_MEMORY_S = 0.1  # short, so that a planner hears of braking
 LEAP = 0.7  # of its side: flow that misses a blob's progress by more has lost it
+STOPPED_S = 2.0  # Flow seldom reads as 0, so what would need longer than this for its own length has stopped.
 SIZE_MEMORY_S = 2.0
 SCORE_MEMORY_S = 0.3  # long enough for one frame's phantom to score low
 
@@ -87,12 +88,12 @@ def _predict(tracks: Tracks, frame_from_previous: Matrix, step_s: float) -> None
 
 @kernel
 def _start(old: Tracks, blobs: Blobs, owners: Integers, step_s: float, tracks: Tracks) -> int:
-    """Fill `tracks` with the old ones, and a new one for each blob that moves and has none."""
+    """Fill `tracks` with the old ones, and a new one for each blob that may move and has none."""
     count = len(old)
     for index in range(count):
         tracks[index] = old[index]
     for b, blob in enumerate(blobs):
-        if owners[b] == NOBODY and blob.support > 0:
+        if owners[b] == NOBODY and blob.support > -1:
             copy_box(tracks[count], blob)
             if not math.isnan(blob.own_x):
                 guess_leap(tracks[count], old, step_s)
@@ -107,13 +108,14 @@ def _update(tracks: Tracks, blobs: Blobs, step_s: float, lifetime: Lifetime, nex
         earned, sureness, track.unseen_s = -1.0, 0.0, track.unseen_s + step_s
         if track.blob != NOBODY:
             blob, earned = blobs[track.blob], max(blobs[track.blob].support, -1.0)
-            sureness, track.unseen_s = min(blob.logit / SURE_LOGIT, 1.0), track.unseen_s * (earned <= 0)
+            sureness = min(blob.logit / SURE_LOGIT, 1.0)
             if track.sharing:
                 push_inside(track, blob)
-            elif _follow(track, blob, step_s) and earned > 0 and track.moving_s:
+            elif _follow(track, blob, step_s) and earned > -1 and track.age_s:
                 earned = 1.0  # Chance seldom puts a blob just where a leap would land.
             track.shared_s = (track.shared_s + step_s) * track.sharing
             track.moving_s += step_s * (earned > 0)
+            track.unseen_s *= earned <= 0
         track.score += (sureness - track.score) * (1 - math.exp(-step_s / SCORE_MEMORY_S))
         if earned < 0 and track.awake:
             earned *= MOST_CREDIT * step_s / min(PATIENCE_S, PATIENCE_OF_MOVING * track.moving_s)
@@ -134,8 +136,8 @@ def _update(tracks: Tracks, blobs: Blobs, step_s: float, lifetime: Lifetime, nex
 
 @inline
 def _has_stopped(track: Boxed, lifetime: Lifetime) -> bool:
-    """Whether it would not get clear of its own box while hidden."""
-    reach_px = math.hypot(track.velocity_x, track.velocity_y) * lifetime.hidden_s
+    """Whether it would not soon get clear of its own box."""
+    reach_px = math.hypot(track.velocity_x, track.velocity_y) * STOPPED_S
     return lifetime.standing_s > 0 and reach_px < math.sqrt(area(track))
 
 
@@ -164,7 +166,8 @@ def _outcome(tracks: Tracks, owners: Integers, lifetime: Lifetime) -> tuple[np.n
     alive, reported, ids = np.empty(len(tracks), np.bool_), np.empty(len(tracks), np.bool_), owners.copy()
     for index, track in enumerate(tracks):
         kept_s = lifetime.standing_s if _has_stopped(track, lifetime) else lifetime.hidden_s
-        alive[index] = track.credit > 0 or (track.id > 0 and track.unseen_s < kept_s)
+        may_leap = track.blob != NOBODY and not track.age_s  # even without credit, for one frame
+        alive[index] = track.credit > 0 or may_leap or (track.id > 0 and track.unseen_s < kept_s)
         reported[index] = track.awake and track.blob != NOBODY
     for b, owner in enumerate(owners):
         ids[b] = tracks[owner].id * tracks[owner].awake if owner != NOBODY and alive[owner] else NOBODY

@@ -66,6 +66,10 @@ def test_a_fragment_that_is_left_behind_does_not_take_the_id():
     assert split[split["id"] == 1]["right"].tolist() == [44]
 
 
+def test_leaps_in_line_make_up_for_a_doubtful_judge():
+    assert len(follow([[blob(45 * number, own_x=0.1, support=-0.5)] for number in range(4)])[-1]) == 1
+
+
 def test_flickers_that_are_not_in_line_are_no_leaps():
     assert not any(map(len, follow([[blob(left, own_x=0.1)] for left in (0, 45, 0, 45, 140, 95, 190)])))
 
