@@ -70,8 +70,8 @@ class Tracker:
         _predict(self._tracks, frame_from_previous, step_s)
         owners = associate(self._tracks, blobs, step_s)
         tracks = np.zeros(len(self._tracks) + len(blobs), TRACK)
-        count = _start(self._tracks, blobs, owners, step_s, tracks)
-        self.next_id = _update(tracks[:count], blobs, step_s, self._lifetime, self.next_id)
+        tracks = tracks[: _start(self._tracks, blobs, owners, step_s, tracks)]
+        self.next_id = _update(tracks, blobs, step_s, self._lifetime, self.next_id)
         alive, reported, ids = _outcome(tracks, owners, self._lifetime)
         self._tracks = tracks.compress(alive)
         return tracks.compress(reported), ids

@@ -70,6 +70,13 @@ def test_leaps_in_line_make_up_for_a_doubtful_judge():
     assert len(follow([[blob(45 * number, own_x=0.1, support=-0.5)] for number in range(4)])[-1]) == 1
 
 
+def test_the_tracker_keeps_one_row_for_each_thing():
+    tracker = Tracker(1, JUDGED)
+    for number in range(10):
+        tracker.update(np.array([blob(2 * number), blob(2 * number, top=50)], BLOB), STILL_CAMERA, 1 / 30)
+    assert len(tracker._tracks) == 2
+
+
 def test_flickers_that_are_not_in_line_are_no_leaps():
     assert not any(map(len, follow([[blob(left, own_x=0.1)] for left in (0, 45, 0, 45, 140, 95, 190)])))
 
