@@ -13,6 +13,8 @@ from ..judge.stage import SURE_LOGIT
 from .boxes import BOX
 from .runs import Runs
 
+STILL_GAIN = 1.0  # the mean of OWN_GAIN
+
 BLOB = np.dtype(
     [
         *BOX,
@@ -21,6 +23,7 @@ BLOB = np.dtype(
         ("own_y", float),
         ("support", float),  # up to 1 if it surely moves; below 0 if it seems not to
         ("logit", float),  # the judge's, in its core
+        ("still", float),  # 1 if no part of it matches better than the ground's shift does
         ("first_run", np.int64),
         ("end_run", np.int64),
     ]
@@ -41,7 +44,7 @@ def _gather(runs: Runs, min_area: float, blobs: Blobs) -> int:
         if end == len(runs) or runs[end].region != runs[first].region:
             blob = blobs[count]
             blob.first_run, blob.end_run, blob.own_x, blob.own_y, blob.support = first, end, np.nan, np.nan, 1
-            blob.logit = np.inf
+            blob.logit, blob.still = np.inf, 0
             blob.left, blob.top, blob.right, blob.bottom, blob.area = np.inf, runs[first].y, 0, runs[end - 1].y + 1, 0
             for run in runs[first:end]:
                 blob.left, blob.right = min(blob.left, run.left), max(blob.right, run.right)
@@ -70,4 +73,4 @@ def measure_blobs(blobs: Blobs, runs: Runs, belief: Mask, flow: Flow, gains: Flo
                 own_x += matched * (ground[0, r, c] - origins[SHIFT_X, r, c])
                 own_y += matched * (ground[1, r, c] - origins[SHIFT_Y, r, c])
         blob.own_x, blob.own_y = own_x / (weight + 0.01 * blob.area), own_y / (weight + 0.01 * blob.area)
-        blob.logit = squared / (believed + 1)
+        blob.logit, blob.still = squared / (believed + 1), weight < STILL_GAIN * blob.area

@@ -27,6 +27,7 @@ OUTLINE_LOGIT = -0.7  # Under 0, since training makes the judge wary of phantoms
 CORE_LOGIT = 1.3  # A blob whose core has less does not count towards a report.
 # Training weighs a small mover's pixels more, which makes the judge too sure of small blobs. This takes that back.
 SMALL_PIXELS, SMALL_LOGITS = 250, 0.6
+FLAT_PX = 0.3  # With more parallax, a car ahead that keeps its distance may seem still too.
 
 
 @dataclass(frozen=True)
@@ -52,12 +53,16 @@ class ObjectFinder:
         self._min_area = float(max(settings.min_area * shape[0] * shape[1], fewest))
         self.tracker, self.frames_to_confirm = Tracker(first_id, lifetime), math.ceil(lifetime.confirm) + 1
 
-    def in_verdict(self, verdict: Verdict, flow: Flow, frame_from_previous: Matrix, step_s: float) -> Objects:
+    def in_verdict(
+        self, verdict: Verdict, flow: Flow, parallax_px: float, frame_from_previous: Matrix, step_s: float
+    ) -> Objects:
+        """`parallax_px` is how far static corners stray from the homography."""
         _, mask = cv2.threshold(verdict.belief, level_of(OUTLINE_LOGIT + self._added_logit), 255, cv2.THRESH_BINARY)
         mask = self._where_allowed(mask)
         runs = group_pixels(mask, verdict.belief, verdict.cells)
         blobs = find_blobs(runs, self._min_area)
         measure_blobs(blobs, runs, verdict.belief, flow, verdict.gains)
+        blobs["still"] *= parallax_px < FLAT_PX
         smallness = np.log(np.maximum(SMALL_PIXELS / blobs["area"], 1))
         needed = CORE_LOGIT + 1.5 * self._added_logit + SMALL_LOGITS * smallness
         blobs["support"] = np.minimum(blobs["logit"] + outrun_logits(blobs, runs, flow.parallax) - needed, 1)

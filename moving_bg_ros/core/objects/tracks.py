@@ -25,6 +25,7 @@ PATIENCE_OF_MOVING = 2.0  # but at most this many times as long as it has moved
 VELOCITY_MEMORY_S = 0.1  # short, so that a planner hears of braking
 LEAP = 0.7  # of its side: flow that misses a blob's progress by more has lost it
 STOPPED_S = 2.0  # Flow seldom reads as 0, so what would need longer than this for its own length has stopped.
+RESTING_PX_S = 3.0  # the flow's own error
 SIZE_MEMORY_S = 2.0
 SCORE_MEMORY_S = 0.3  # long enough for one frame's phantom to score low
 
@@ -49,6 +50,7 @@ TRACK = np.dtype(
         ("age_s", float),  # since it was first seen
         ("moving_s", float),  # for how long it has been seen to move
         ("shared_s", float),  # and, since it last had a blob to itself, to share one
+        ("resting_s", float),
         ("unseen_s", float),
         ("awake", np.int64),
         ("id", np.int64),  # 0 until confirmed
@@ -113,6 +115,8 @@ def _update(tracks: Tracks, blobs: Blobs, step_s: float, lifetime: Lifetime, nex
                 push_inside(track, blob)
             elif _follow(track, blob, step_s) and earned > -1 and track.age_s:
                 earned = 1.0  # Chance seldom puts a blob just where a leap would land.
+            if _has_come_to_rest(track, blob, step_s):
+                earned, track.credit = -1.0, 0.0
             track.shared_s = (track.shared_s + step_s) * track.sharing
             track.moving_s += step_s * (earned > 0)
             track.unseen_s *= earned <= 0
@@ -132,6 +136,14 @@ def _update(tracks: Tracks, blobs: Blobs, step_s: float, lifetime: Lifetime, nex
                 lost = tracks[index]
                 track.id, track.age_s, lost.id, lost.credit, lost.awake = lost.id, lost.age_s, 0, 0.0, False
     return next_id
+
+
+@inline
+def _has_come_to_rest(track: Boxed, blob: Boxed, step_s: float) -> bool:
+    """The background does not learn what the judge believes in, so the judge can go on believing in what has stopped."""
+    rests = blob.still and math.hypot(track.velocity_x, track.velocity_y) < RESTING_PX_S
+    track.resting_s = min(max(track.resting_s + (step_s if rests else -2 * step_s), 0.0), PATIENCE_S + 0.5)
+    return track.resting_s > PATIENCE_S
 
 
 @inline

@@ -7,8 +7,8 @@ from moving_bg_ros.core.objects.tracks import JUDGED, Tracker
 STILL_CAMERA = np.eye(3)
 
 
-def blob(left, top=10, width=20, height=10, own_x=2.0, support=1.0):
-    return left, top, left + width, top + height, width * height, own_x, 0.0, support, 2 + support, 0, 0
+def blob(left, top=10, width=20, height=10, own_x=2.0, support=1.0, still=0):
+    return left, top, left + width, top + height, width * height, own_x, 0.0, support, 2 + support, still, 0, 0
 
 
 def follow(frames, camera=STILL_CAMERA):
@@ -75,6 +75,12 @@ def test_the_tracker_keeps_one_row_for_each_thing():
     for number in range(10):
         tracker.update(np.array([blob(2 * number), blob(2 * number, top=50)], BLOB), STILL_CAMERA, 1 / 30)
     assert len(tracker._tracks) == 2
+
+
+def test_what_the_flow_finds_at_rest_is_dropped_though_the_judge_believes_in_it():
+    arriving, leaving = ([[blob(start + 2 * number)] for number in range(20)] for start in (0, 40))
+    reports = follow([*arriving, *[[blob(40, own_x=0, still=1)]] * 300, *leaving])
+    assert not any(map(len, reports[80:320])) and reports[-1]["id"].tolist() == [1]
 
 
 def test_flickers_that_are_not_in_line_are_no_leaps():
