@@ -140,7 +140,7 @@ def _update(tracks: Tracks, blobs: Blobs, step_s: float, lifetime: Lifetime, nex
 
 @inline
 def _has_come_to_rest(track: Boxed, blob: Boxed, step_s: float) -> bool:
-    """The background does not learn what the judge believes in, so the judge can go on believing in what has stopped."""
+    """The background does not learn movers, so the judge can go on believing in one that has stopped."""
     rests = blob.still and math.hypot(track.velocity_x, track.velocity_y) < RESTING_PX_S
     track.resting_s = min(max(track.resting_s + (step_s if rests else -2 * step_s), 0.0), PATIENCE_S + 0.5)
     return track.resting_s > PATIENCE_S
