@@ -119,7 +119,8 @@ def _update(tracks: Tracks, blobs: Blobs, step_s: float, lifetime: Lifetime, nex
                 earned, track.credit = -1.0, 0.0
             track.shared_s = (track.shared_s + step_s) * track.sharing
             track.moving_s += step_s * (earned > 0)
-            track.unseen_s *= earned <= 0
+            if earned > 0 or (track.resting_s and not _has_stopped(track, lifetime)):  # or it is just setting off
+                track.unseen_s = 0.0
         track.score += (sureness - track.score) * (1 - math.exp(-step_s / SCORE_MEMORY_S))
         if earned < 0 and track.awake:
             earned *= MOST_CREDIT * step_s / min(PATIENCE_S, PATIENCE_OF_MOVING * track.moving_s)
