@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from ...arrays import Image, Matrix
 from ...limits import SMALLEST_SIDE
-from ..compiled import Workers, kernel
+from ..compiled import Workers, inline, kernel
 
 # Frames are halved, but to no fewer and no more pixels than these. So a larger frame never shows less, or costs less.
 FEWEST_PIXELS, MOST_PIXELS = 320 * 240, 512 * 270
@@ -72,6 +72,29 @@ def _area_taps(count: int, factor: float, total: int) -> _Taps:
     return _Taps(starts.ravel().astype(np.uint32), np.ascontiguousarray(weights[:, weights.any(axis=0)].T))
 
 
+@inline
+def _sum_rows(rows: Image, down: _Taps, y: int, sums: np.ndarray) -> None:
+    sums[:] = 32
+    for tap in range(len(down.weights)):
+        _add_row(rows[min(np.int64(down.starts[y]) + tap, len(rows) - 1)], down.weights[tap, y], sums)
+    for i in range(len(sums)):
+        sums[i] = sums[i] // np.uint16(64)
+
+
+@inline
+def _add_row(row: np.ndarray, weight: np.uint16, sums: np.ndarray) -> None:
+    for i in range(np.uint64(len(row))):
+        sums[i] = np.uint16(sums[i] + np.uint16(np.uint16(row[i]) * weight))
+
+
+@inline
+def _add_columns(pixels: np.ndarray, starts: np.ndarray, weights: np.ndarray, totals: np.ndarray) -> None:
+    for x in range(len(totals)):
+        if starts[x] >= len(pixels):  # never, but it keeps older LLVMs from gathers, which are slower
+            break
+        totals[x] += pixels[starts[x]] * weights[x]
+
+
 @kernel
 def _shrink(first: int, end: int, rows: Image, down: _Taps, across: _Taps, shrunk: Image) -> None:
     (width, channels), taps = shrunk.shape[1:], len(across.weights)
@@ -79,15 +102,10 @@ def _shrink(first: int, end: int, rows: Image, down: _Taps, across: _Taps, shrun
     # A pixel's channels, side by side in one word, are weighed at once.
     pixels = as_strided(sums.view(np.uint64), (rows.shape[1] // channels + taps,), (2 * channels,))
     for y in range(first, end):
-        for tap, weight in enumerate(down.weights[:, y]):
-            row, last = rows[min(down.starts[y] + tap, len(rows) - 1)], tap == len(down.weights) - 1
-            for i in range(len(row)):
-                total = np.uint16(row[i] * weight + (sums[i] if tap else 32))
-                sums[i] = total >> 6 if last else total
-        for tap, weights in enumerate(across.weights):
-            shifted = pixels[tap:]
-            for x in range(width):
-                totals[x] = shifted[across.starts[x]] * weights[x] + (totals[x] if tap else _HALVES)
+        _sum_rows(rows, down, y, sums)
+        totals[:] = _HALVES
+        for tap in range(taps):
+            _add_columns(pixels[tap:], across.starts, across.weights[tap], totals)
         line, means = shrunk[y].reshape(-1), totals.view(np.uint8)
         for x in range(width if channels == 3 else 0):
             line[3 * x], line[3 * x + 1], line[3 * x + 2] = means[8 * x + 1], means[8 * x + 3], means[8 * x + 5]
