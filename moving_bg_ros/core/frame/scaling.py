@@ -76,7 +76,7 @@ def _area_taps(count: int, factor: float, total: int) -> _Taps:
 def _sum_rows(rows: Image, down: _Taps, y: int, sums: np.ndarray) -> None:
     sums[:] = 32
     for tap in range(len(down.weights)):
-        _add_row(rows[min(np.int64(down.starts[y]) + tap, len(rows) - 1)], down.weights[tap, y], sums)
+        _add_row(rows[min(int(down.starts[y]) + tap, len(rows) - 1)], down.weights[tap, y], sums)
     for i in range(len(sums)):
         sums[i] = sums[i] // np.uint16(64)
 
