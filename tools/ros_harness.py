@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import signal
 import subprocess
@@ -15,6 +16,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import rclpy
+from rcl_interfaces.srv import ListParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
@@ -110,12 +112,26 @@ class Client(Node):
     def call(self, kind: Any, service: str, timeout_s: float = START_TIMEOUT_S, **request: Any) -> Any:
         if service not in self._callers:
             self._callers[service] = self.create_client(kind, service)
+            self._wait_until_known(service.rpartition("/")[0], timeout_s)
         caller = self._callers[service]
         if self.wait(caller.service_is_ready, timeout_s):
             answer = caller.call_async(kind.Request(**request))
             if self.wait(answer.done, timeout_s):
                 return answer.result()
         raise TimeoutError(f"{service} did not answer in {timeout_s:.0f} s")
+
+    def _wait_until_known(self, node: str, timeout_s: float) -> None:
+        """A server drops its answer to a client that it has not yet discovered, and not every request may be repeated.
+
+        Clients are discovered in order. So once a newer one gets an answer to a harmless request, all are known.
+        """
+        probe, answers = self.create_client(ListParameters, f"{node}/list_parameters"), []
+        for _ in range(math.ceil(timeout_s)):
+            if self.wait(probe.service_is_ready, 1):
+                answers.append(probe.call_async(ListParameters.Request()))
+                if self.wait(lambda: any(each.done() for each in answers), 1):
+                    break
+        self.destroy_client(probe)
 
     def __enter__(self) -> Client:
         return self
