@@ -11,6 +11,8 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from .core.compiled import kernel
+
 # Drivers' names for two lens models, in lower case and without punctuation.
 _PINHOLE_NAMES = {"", "plumbbob", "rationalpolynomial", "rational", "radtan", "radtan8", "radialtangential"}
 _PINHOLE_NAMES |= {"brownconrady", "brown", "pinhole", "opencv", "fullopencv"}
@@ -69,7 +71,7 @@ class Calibration:
 
         A fisheye's ray that never does is put far out on its own side.
         """
-        points = np.asarray(pixels, np.float64).reshape(-1, 2)
+        points = np.ascontiguousarray(pixels, np.float64).reshape(-1, 2)
         if self.fisheye:
             outward, angles, _ = self._fisheye_rays(points)
             return outward * np.tan(np.minimum(angles, _ALMOST_SIDEWAYS))
@@ -83,15 +85,14 @@ class Calibration:
 
         A fisheye's may point backwards, and are NaN outside the circle that its model covers.
         """
-        points = np.asarray(pixels, np.float64).reshape(-1, 2)
+        points = np.ascontiguousarray(pixels, np.float64).reshape(-1, 2)
         if self.fisheye:
             outward, angles, covered = self._fisheye_rays(points)
             return np.where(covered, np.c_[outward * np.sin(angles), np.cos(angles)], np.nan)
-        rays = np.c_[self.normalised(points), np.ones(len(points))]
-        return rays / np.linalg.norm(rays, axis=1, keepdims=True)
+        return _unit_rays(self.normalised(points))
 
     def _centred(self, points: np.ndarray) -> np.ndarray:
-        return np.array([(points[:, 0] - self.cx) / self.fx, (points[:, 1] - self.cy) / self.fy]).T
+        return (points - (self.cx, self.cy)) / (self.fx, self.fy)
 
     def _fisheye_rays(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each point's direction from the centre, its ray's angle from the axis, and whether the model reaches it.
@@ -105,6 +106,16 @@ class Calibration:
     @property
     def _matrix(self) -> np.ndarray:
         return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
+
+
+@kernel
+def _unit_rays(points: np.ndarray) -> np.ndarray:
+    rays = np.empty((len(points), 3))
+    for index in range(len(points)):
+        x, y = points[index, 0], points[index, 1]
+        ahead = 1 / math.sqrt(x * x + y * y + 1)
+        rays[index, 0], rays[index, 1], rays[index, 2] = x * ahead, y * ahead, ahead
+    return rays
 
 
 def _padded(coefficients: Sequence[float], fisheye: bool) -> tuple[float, ...]:

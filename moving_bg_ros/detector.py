@@ -122,9 +122,7 @@ class Detector:
             ground, pose_reason = self._locator.view(pose, self.calibration, sighting.camera, feed, step_s)
         if not self._pipeline.could_report and self._frames_since_start <= LONGEST_WARM_UP:
             return Report(State.WARMING_UP, "starting", sighting, pose_reason=pose_reason)
-        detections = detections_of(sighting.objects, feed.scaling, tick.measured)
-        if self._locator and ground:
-            detections = self._locator.place(ground, detections, tick.measured)
+        detections = detections_of(sighting.objects, feed.scaling, tick.measured, self._locator, ground)
         state = State.DEGRADED if sighting.doubt else State.OK
         return Report(state, sighting.doubt, sighting, detections, ground, pose_reason)
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,12 +18,18 @@ STEEPNESS = 10.0  # logits from no belief to full belief, as in the judge
 SAME_IOU = 0.25  # Two detectors' boxes of one object overlap this much; ours may hold its shadow, or lack its legs.
 
 
-class Belief(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Belief:
     """How surely each pixel of the working size moves."""
 
-    levels: Mask  # 0 to 255
+    source: Callable[[], Mask]
     factor: float  # input pixels in one of these
     allowed: Mask | None  # where the picture is not ignored
+
+    @functools.cached_property
+    def levels(self) -> Mask:
+        """From 0 to 255."""
+        return self.source()
 
     def chance(self, left: float, top: float, width: float, height: float) -> float:
         """That a box in input pixels holds a mover; NaN if none of it is looked at."""

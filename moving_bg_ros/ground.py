@@ -10,6 +10,8 @@ import numpy as np
 
 from .arrays import Flags, Mask
 from .calibration import Calibration
+from .core.compiled import inline, kernel
+from .core.compiled.vectors import Vector3, dot, normalised, origin, plus, rotated, scaled
 
 TILT_RAD = math.radians(1.0)  # the pose's error and the ground's slope together; waiting does not average it out
 JITTER_RAD = math.radians(0.15)  # what a pose's error changes by from frame to frame
@@ -19,8 +21,9 @@ EDGE_ERROR = 0.05  # ... plus this share of the box, for limbs and shadows
 SHAPE_ERROR = 0.25  # of the object's size: one view does not show where its middle is
 DEEPEST = 1.3  # Seen from the side, an object is taken to be as deep as it is wide, but at most this times its height.
 NEARER_DEVIATIONS = 1.5  # three quarters of the way to a level camera
-_EDGES = np.array([(0, 0.5), (1, 0.5), (0.5, 0), (0.5, 1)])  # the middles of a box's left, right, top and bottom
-_OUTWARD = np.array([(-1, 0), (1, 0), (0, -1), (0, 1)])
+_EDGES = ((0.0, 0.5), (1.0, 0.5), (0.5, 0.0), (0.5, 1.0))  # the middles of a box's left, right, top and bottom
+_NOTHING_IGNORED = np.full((1, 1), 255, np.uint8)
+Pair = tuple[float, float]
 
 
 class Footprints(NamedTuple):
@@ -48,77 +51,120 @@ class GroundView:
     def height_m(self) -> float:
         return float(self.world_from_camera[2, 3] - self.ground_z)
 
-    def on_ground(self, pixels: np.ndarray) -> np.ndarray:
-        """x and y of the ground at N x 2 pixels; NaN near the horizon and above it."""
-        rays = self._rays(pixels)
-        down = np.where(-rays[:, 2:] > math.sin(LOWEST_RAD), -rays[:, 2:], np.nan)
-        return np.asarray(self.world_from_camera[:2, 3] + rays[:, :2] * self.height_m / down)
-
     def footprints(self, boxes: np.ndarray) -> Footprints:
         """Of N x 4 boxes. Each is taken for an upright body that fills the ellipse in it, however the camera rolls."""
-        edges = boxes[:, None, :2] + boxes[:, None, 2:] * _EDGES - 0.5
-        with np.errstate(invalid="ignore", divide="ignore"):
-            return self._footprints(self._rays(edges).reshape(-1, 4, 3), self._cut(edges))
+        lens, allowed, count = self.calibration, _NOTHING_IGNORED if self.allowed is None else self.allowed, len(boxes)
+        edges, cut = _edges(np.array(boxes, np.float64, order="C"), (lens.width, lens.height), self.factor, allowed)
+        prints = Footprints(
+            np.empty((count, 2)), np.empty((count, 3)), np.empty((count, 2, 2)), np.empty((count, 2, 2)),
+            np.empty(count, np.bool_), np.empty((count, 2)),
+        )  # fmt: skip
+        noise_rad = math.hypot(EDGE_ERROR_PX * self.factor / lens.fx, JITTER_RAD)
+        _stand(lens.bearings(edges).reshape(-1, 4, 3), cut, self.world_from_camera, self.height_m, noise_rad, prints)
+        return prints
+
+    @property
+    def height_variance(self) -> float:
+        """The ground's height is as unsure as its slope makes it."""
+        return (TILT_RAD * self.height_m) ** 2
 
     def covariances(self, flat: np.ndarray) -> np.ndarray:
-        """N x 3 x 3 from those of x and y. The ground's height is as unsure as its slope makes it."""
+        """N x 3 x 3 from those of x and y."""
         whole = np.zeros((len(flat), 3, 3))
-        whole[:, :2, :2], whole[:, 2, 2] = flat, (TILT_RAD * self.height_m) ** 2
+        whole[:, :2, :2], whole[:, 2, 2] = flat, self.height_variance
         whole[np.isnan(flat).any(axis=(1, 2))] = np.nan
         return whole
 
-    def _footprints(self, rays: np.ndarray, cut: Flags) -> Footprints:
-        middle = rays.sum(axis=1) / np.linalg.norm(rays.sum(axis=1), axis=1, keepdims=True)
-        dip, azimuth = np.arcsin(-middle[:, 2].clip(-1, 1)), np.arctan2(middle[:, 1], middle[:, 0])
-        away, aside = np.c_[np.cos(azimuth), np.sin(azimuth)], np.c_[-np.sin(azimuth), np.cos(azimuth)]
-        sin, cos = np.sin(dip), np.cos(dip)
-        # The box's two half-axes, as tangents of angles: how far each reaches towards the nadir, and sideways.
-        flat = rays / (rays * middle[:, None]).sum(axis=2, keepdims=True)
-        axes = (flat[:, 1::2] - flat[:, ::2]) / 2
-        down = -(axes * np.c_[away * sin[:, None], cos][:, None]).sum(axis=2)
-        sideways = (axes[..., :2] * aside[:, None]).sum(axis=2)
-        tall, wide = (2 * np.linalg.norm(each, axis=1) for each in (down, sideways))
 
-        foot = dip + np.arctan(tall / 2)
-        distance = self.height_m / np.sin(np.where((foot > LOWEST_RAD) & (tall * wide > 0), foot, np.nan))
-        nearest, extent, width = distance * np.cos(foot), distance * tall, distance * wide
+@inline
+def on_ground(world_from_camera: np.ndarray, height_m: float, bearing: np.ndarray) -> Pair:
+    """From under the camera to where a ray meets the ground; NaN near the horizon and above it."""
+    x, y, z = rotated(world_from_camera, bearing)
+    reach = height_m / -z if -z > math.sin(LOWEST_RAD) else math.nan
+    return x * reach, y * reach
+
+
+@kernel
+def _edges(boxes: np.ndarray, size: tuple[int, int], factor: float, allowed: Mask) -> tuple[np.ndarray, Flags]:
+    """Each edge's middle, and whether the object may go on beyond it, out of the frame or behind what is ignored."""
+    edges, cut = np.empty((len(boxes), 4, 2)), np.empty((len(boxes), 4), np.bool_)
+    for index, box in enumerate(boxes):
+        for side, (across, down) in enumerate(_EDGES):
+            x, y = box[0] + across * box[2] - 0.5, box[1] + down * box[3] - 0.5
+            edges[index, side, 0], edges[index, side, 1] = x, y
+            x, y = x + 4 * factor * (across - 0.5), y + 4 * factor * (down - 0.5)
+            inside = 0 <= x <= size[0] - 1 and 0 <= y <= size[1] - 1
+            row, column = min(int(y / factor), len(allowed) - 1), min(int(x / factor), allowed.shape[1] - 1)
+            cut[index, side] = not (inside and allowed[row, column])
+    return edges, cut
+
+
+class _Outline(NamedTuple):
+    """A box as the camera sees it, in the world's directions."""
+
+    dip: float  # of its middle, under the horizon
+    away: Pair  # the direction to it
+    down: Pair  # how far each of its two half-axes reaches towards the nadir, as the tangent of an angle
+    sideways: Pair
+
+
+@inline
+def _outline(world_from_camera: np.ndarray, bearings: np.ndarray) -> _Outline:
+    left, right = rotated(world_from_camera, bearings[0]), rotated(world_from_camera, bearings[1])
+    top, bottom = rotated(world_from_camera, bearings[2]), rotated(world_from_camera, bearings[3])
+    middle = normalised(plus(plus(left, 1.0, right), 1.0, plus(top, 1.0, bottom)))
+    dip, azimuth = math.atan2(-middle[2], math.hypot(middle[0], middle[1])), math.atan2(middle[1], middle[0])
+    x, y = math.cos(azimuth), math.sin(azimuth)
+    first, second = _half_axis(left, right, middle), _half_axis(top, bottom, middle)
+    nadir, aside = (-x * math.sin(dip), -y * math.sin(dip), -math.cos(dip)), (-y, x, 0.0)
+    return _Outline(dip, (x, y), (dot(first, nadir), dot(second, nadir)), (dot(first, aside), dot(second, aside)))
+
+
+@inline
+def _half_axis(start: Vector3, end: Vector3, middle: Vector3) -> Vector3:
+    return plus(scaled(end, 0.5 / dot(end, middle)), -0.5 / dot(start, middle), start)
+
+
+@kernel
+def _stand(
+    bearings: np.ndarray,
+    cut: Flags,
+    world_from_camera: np.ndarray,
+    height_m: float,
+    noise_rad: float,
+    prints: Footprints,
+) -> None:
+    for index in range(len(bearings)):
+        dip, away, down, sideways = _outline(world_from_camera, bearings[index])
+        tall, wide = 2 * math.hypot(down[0], down[1]), 2 * math.hypot(sideways[0], sideways[1])
+        foot, cos, steep = dip + math.atan(tall / 2), math.cos(dip), max(math.sin(dip), 0.0)
+        distance = height_m / math.sin(foot) if foot > LOWEST_RAD and min(tall, wide) > 1e-9 else math.nan
+        nearest, extent, width = distance * math.cos(foot), distance * tall, distance * wide
         # The extent in the picture is depth * sin + height * cos. The view settles the one that it shows best.
-        depth, height, steep = np.minimum(width, DEEPEST * extent), np.minimum(width, extent) / DEEPEST, sin.clip(0)
+        depth, height = min(width, DEEPEST * extent), min(width, extent) / DEEPEST
         unexplained = extent - depth * steep - height * cos
-        depth, height = depth + unexplained * steep, np.maximum(height + unexplained * cos, height / 2)
-        spokes = _outer(aside, sideways * distance[:, None]) - _outer(away, down * (depth / tall)[:, None])
-        size = np.c_[2 * np.linalg.norm(spokes, axis=2), height]
+        depth, prints.size[index, 2] = depth + unexplained * steep, max(height + unexplained * cos, height / 2)
 
-        stretch = distance / np.sin(foot)  # metres of range for a radian of dip
-        noise = math.hypot(EDGE_ERROR_PX * self.factor / self.calibration.fx, JITTER_RAD)
-        lowest_edge = 2 * np.abs(down).argmax(axis=1) + (down.sum(axis=1) > 0)
-        unseen = cut.any(axis=1) * np.maximum(extent, width) / 2
-        no_feet = cut[np.arange(len(cut)), lowest_edge] * np.abs(nearest) * cos / 2
-        along, across = stretch * (noise + EDGE_ERROR * tall), distance * (noise + EDGE_ERROR * wide)
-        scatter = _ellipses(away, aside, along + unseen + no_feet, across + unseen)
+        prints.whole[index] = not (cut[index, 0] or cut[index, 1] or cut[index, 2] or cut[index, 3])
+        lowest_edge = 2 * (abs(down[1]) > abs(down[0])) + (down[0] + down[1] > 0)
+        unseen = (not prints.whole[index]) * max(extent, width) / 2
+        no_feet = cut[index, lowest_edge] * abs(nearest) * cos / 2
+        for axis, aside in enumerate((-away[1], away[0])):
+            first = aside * sideways[0] * distance - away[axis] * down[0] * depth / tall
+            second = aside * sideways[1] * distance - away[axis] * down[1] * depth / tall
+            prints.size[index, axis] = 2 * math.hypot(first, second)
+            prints.position[index, axis] = origin(world_from_camera)[axis] + away[axis] * (nearest + depth / 2)
+            prints.nearer[index, axis] = -away[axis] * (NEARER_DEVIATIONS * no_feet + (no_feet > 0) * depth / 2)
+
+        stretch = distance / math.sin(foot)  # metres of range for a radian of dip
+        along, across = stretch * (noise_rad + EDGE_ERROR * tall), distance * (noise_rad + EDGE_ERROR * wide)
+        _set_ellipse(prints.scatter[index], away, along + unseen + no_feet, across + unseen)
         along, across = stretch * TILT_RAD + SHAPE_ERROR * depth, distance * TILT_RAD + SHAPE_ERROR * width / 2
-        bias = _ellipses(away, aside, along + unseen + no_feet, across + unseen)
-        position = self.world_from_camera[:2, 3] + away * (nearest + depth / 2)[:, None]
-        nearer = -away * (NEARER_DEVIATIONS * no_feet + (no_feet > 0) * depth / 2)[:, None]
-        return Footprints(position, size, scatter, bias, np.asarray(~cut.any(axis=1)), nearer)
-
-    def _rays(self, pixels: np.ndarray) -> np.ndarray:
-        return np.asarray(self.calibration.bearings(pixels) @ self.world_from_camera[:3, :3].T)
-
-    def _cut(self, edges: np.ndarray) -> Flags:
-        """For each edge, whether the object may go on beyond it, out of the frame or behind what is ignored."""
-        beyond = edges + 2 * self.factor * _OUTWARD
-        cut = ((beyond < 0) | (beyond > (self.calibration.width - 1, self.calibration.height - 1))).any(axis=2)
-        if self.allowed is not None:
-            x, y = (beyond // self.factor).clip(0, np.array(self.allowed.shape[::-1]) - 1).astype(int).T
-            cut |= self.allowed[y, x].T == 0
-        return np.asarray(cut)
+        _set_ellipse(prints.bias[index], away, along + unseen + no_feet, across + unseen)
 
 
-def _outer(ones: np.ndarray, others: np.ndarray) -> np.ndarray:
-    return np.asarray(ones[:, :, None] * others[:, None])
-
-
-def _ellipses(away: np.ndarray, aside: np.ndarray, along_m: np.ndarray, across_m: np.ndarray) -> np.ndarray:
-    long, short = away * along_m[:, None], aside * across_m[:, None]
-    return np.asarray(_outer(long, long) + _outer(short, short))
+@inline
+def _set_ellipse(covariance: np.ndarray, away: Pair, along_m: float, across_m: float) -> None:
+    (x, y), along, across = away, along_m**2, across_m**2
+    covariance[0, 0], covariance[1, 1] = x * x * along + y * y * across, y * y * along + x * x * across
+    covariance[0, 1] = covariance[1, 0] = x * y * (along - across)

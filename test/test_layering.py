@@ -27,7 +27,6 @@ LAYERS = {
     "core.camera": 3,
     "core.frame": 2,
     "core.rehearsal": 2,
-    "core.compiled": 1,
 }
 OFFLINE_LIBRARIES = {"av", "dask", "distributed", "jinja2", "matplotlib", "rich", "rosbags"}
 

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ..given_boxes import Belief
 from ..ground import GroundView
-from ..results import Detection, Result, State
+from ..results import UNKNOWN, Detection, Result, State
 from .frame.feed import Feed
 from .frame.scaling import Scaling
-from .objects.boxes import BOX
 from .objects.finder import Objects
+from .objects.locator import Locator
 from .pipeline import Sighting
 
 
@@ -36,26 +37,52 @@ class Report:
             return Result(self.state, mask, reason=self.reason, repeated=self.repeated)
         belief = None
         if self.state.can_see:
-            levels = sighting.verdict.moving_now() if sighting.verdict else sighting.objects.movers.copy()
+            levels = sighting.verdict.moving_now() if sighting.verdict else sighting.objects.movers.copy
             belief = Belief(levels, scaling.factor, feed.ignored.allowed)
             sighting.objects.paint(mask, scaling.factor)
             feed.ignored.erase(mask)
         homography = np.eye(3) if self.repeated else scaling.in_input_pixels(sighting.camera.frame_from_previous)
-        inliers, error_px = sighting.camera.agreement()
+        inliers, error_px, _, _ = sighting.camera.agreement
         return Result(
             self.state, mask, self.detections, homography, self.reason, inliers, error_px * scaling.factor,
             self.repeated, self.ground, self.pose_reason, belief,
         )  # fmt: skip
 
 
-def detections_of(objects: Objects, scaling: Scaling, timed: bool) -> tuple[Detection, ...]:
+def detections_of(
+    objects: Objects, scaling: Scaling, timed: bool, locator: Locator | None, ground: GroundView | None
+) -> tuple[Detection, ...]:
     """`timed` says whether stamps gave the time step."""
-    tracks, speed_up = objects.tracks, scaling.factor if timed else math.nan
-    if not len(tracks):
-        return ()
-    boxes = scaling.boxes_in_input(np.array([tracks[side] for side, _ in BOX]).T)
-    columns = boxes, objects.scores, *(tracks[name] for name in ("id", "velocity_x", "velocity_y", "age_s"))
+    tracks = objects.tracks
+    ids, boxes, slides = tracks["id"].copy(), scaling.boxes_in_input(tracks), np.empty((len(tracks), 2))
+    slides[:, 0], slides[:, 1] = tracks["velocity_x"], tracks["velocity_y"]
+    slides *= scaling.factor if timed else math.nan
+    columns = boxes, ids, objects.scores, slides, tracks["age_s"]
+    rows = zip(*[each.tolist() for each in columns], strict=True)
+    if locator is None or ground is None:
+        return tuple(
+            [Detection(tuple(box), number, score, tuple(slide), age_s) for box, number, score, slide, age_s in rows]
+        )
+    places, z, z_variance = locator.place(ground, ids, boxes, slides).tolist(), ground.ground_z, ground.height_variance
     return tuple(
-        Detection(tuple(box), number, score, (x * speed_up, y * speed_up), age_s)
-        for box, score, number, x, y, age_s in zip(*(each.tolist() for each in columns), strict=True)
+        [
+            Detection(tuple(box), number, score, tuple(slide), age_s, *_in_metres(place, z, z_variance, timed))
+            for (box, number, score, slide, age_s), place in zip(rows, places, strict=True)
+        ]
     )
+
+
+def _in_metres(place: tuple[float, ...], z: float, z_variance: float, timed: bool) -> tuple[Any, ...]:
+    """A detection's last fields."""
+    x, y, along_x, along_y, length, width, height, xx, xy, yy, along_xx, along_xy, along_yy = place
+    if math.isnan(x):
+        return ()
+    position, size, covariance = (
+        (x, y, z),
+        (length, width, height),
+        ((xx, xy, 0.0), (xy, yy, 0.0), (0.0, 0.0, z_variance)),
+    )
+    if math.isnan(along_x) or not timed:
+        return position, UNKNOWN, size, covariance
+    spread = (along_xx, along_xy, 0.0), (along_xy, along_yy, 0.0), (0.0, 0.0, 0.0)
+    return position, (along_x, along_y, 0.0), size, covariance, spread

@@ -7,7 +7,7 @@ import math
 from ...arrays import Floats, Matrix, Shorts
 from ..camera.projection import project
 from ..compiled import inline
-from ..compiled.patch import MARGIN, Patch, Place, at, columns, read, rows
+from ..compiled.patch import MARGIN, Patch, Place, at, columns, read_stored, rows, unit
 from ..flow.cells import CELL
 
 _Cubic = tuple[float, float, float, float]
@@ -42,20 +42,21 @@ def within_frame(x: float, y: float, height: int, width: int) -> Patch:
 def sharp_sample(planes: Shorts, layer: int, x: float, y: float) -> Patch:
     """Catmull-Rom interpolation. Linear interpolation, frame after frame, would soon wash the model out."""
     left, top = math.floor(x), math.floor(y)
-    place, across, down = at(planes, layer, left, top), _weights(x - left), _weights(y - top)
+    place = at(planes, layer, left, top)
+    across, down = _weights(x - left, 1.0), _weights(y - top, unit(place))
     upper = down[0] * _along_row(place, -1, across) + down[1] * _along_row(place, 0, across)
     return upper + down[2] * _along_row(place, 1, across) + down[3] * _along_row(place, 2, across)
 
 
 @inline
-def _weights(t: float) -> _Cubic:
+def _weights(t: float, total: float) -> _Cubic:
     bend = 0.5 * t * (t - 1)
     before, after = bend * (1 - t), bend * t
     ahead = t + before - 2 * after
-    return before, 1 - before - ahead - after, ahead, after
+    return total * before, total * (1 - before - ahead - after), total * ahead, total * after
 
 
 @inline
 def _along_row(place: Place, down: int, weights: _Cubic) -> Patch:
-    left = weights[0] * read(place, -1, down) + weights[1] * read(place, 0, down)
-    return left + weights[2] * read(place, 1, down) + weights[3] * read(place, 2, down)
+    left = weights[0] * read_stored(place, -1, down) + weights[1] * read_stored(place, 0, down)
+    return left + weights[2] * read_stored(place, 1, down) + weights[3] * read_stored(place, 2, down)

@@ -9,13 +9,13 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-import cv2
+import numpy as np
 
 from ...arrays import Image, Mask, Shorts
 from ...settings import Settings
 from ..compiled import Workers, inline, kernel
-from ..compiled.patch import REACH, SIDE, Patch, at, filled, larger, read, root, smaller
-from ..compiled.planes import blend, clamp, copy_mask, extend_edges, load, look_ahead, new_shorts, sample, store, tiles
+from ..compiled.patch import MARGIN, REACH, SHORT_ONE, SIDE, Patch, at, filled, larger, read_stored, root, smaller, unit
+from ..compiled.planes import blend, clamp, extend_edges, load, look_ahead, new_shorts, sample, store, tiles
 from ..frame.frame import Frame, to_pixels
 from .carry import sharp_sample, tile_source, tile_stretch, within_frame
 from .model import BackgroundModel, Difference, SceneMotion
@@ -49,16 +49,16 @@ class Gaussian(BackgroundModel):
         self._state[_MEAN:] = frame.colour
 
     def subtract(self, frame: Frame, motion: SceneMotion) -> Difference:
-        self._seen, self._motion = self._seen._replace(colour=frame.colour), motion
+        self._seen, self._motion = _Observation(frame.colour, *self._seen[1:]), motion
         self._state, self._spare = self._spare, self._state
         self._workers.over_rows(_subtract, tiles(frame.shape[0]), self._spare, motion, self._seen, self._state)
         return Difference(self._seen.notes[:1], self._state[_MEAN:])
 
     def learn(self, movers: Mask) -> None:
-        copy_mask(cv2.dilate(movers, None), 0.0, 1.0, self._seen.notes[_MOVERS:])
+        _note_movers(movers, self._seen.notes)
         oldest = max(MEMORY_S / self._motion.step_s, 6.0)
         self._workers.over_rows(_learn, tiles(len(movers)), self._seen, oldest, self._motion.noise, self._state)
-        extend_edges(self._state, self._seen.height, self._seen.width, REACH)
+        _extend(self._state, self._seen.height, self._seen.width)
 
     def image(self) -> Image:
         return to_pixels(self._state[_MEAN:], self._seen.height, self._seen.width)
@@ -69,17 +69,17 @@ def _subtract(first: int, end: int, old: Shorts, motion: SceneMotion, seen: _Obs
     (homography, ground, (gain, offset), _, noise), (colour, notes, height, width, threshold) = motion, seen
     for y in range(first * SIDE, end * SIDE, SIDE):
         for x in range(0, width, SIDE):
-            look_ahead(old, x, y)
-            look_ahead(colour, x, y)
-            look_ahead(new, x, y)
-            look_ahead(notes, x, y)
+            look_ahead(old, _MEAN + 3, x, y)
+            look_ahead(colour, 3, x, y)
+            look_ahead(new, _MEAN + 3, x, y)
+            look_ahead(notes, 2, x, y)
             from_x, from_y = tile_source(ground, x, y)
             near_x, near_y = math.floor(from_x + 0.5), math.floor(from_y + 0.5)
             known, place = within_frame(from_x, from_y, height, width), at(old, _MEAN, near_x, near_y)
 
             # The tile moves as one; its slopes make up for the turn and zoom within it.
-            slope_x = (read(place, 1, 0) - read(place, -1, 0)) * 0.5
-            slope_y = (read(place, 0, 1) - read(place, 0, -1)) * 0.5
+            slope_x = (read_stored(place, 1, 0) - read_stored(place, -1, 0)) * (unit(place) / 2)
+            slope_y = (read_stored(place, 0, 1) - read_stored(place, 0, -1)) * (unit(place) / 2)
             stretch_x, stretch_y = tile_stretch(homography, x, y)
             expected = sharp_sample(old, _MEAN, from_x, from_y) + slope_x * stretch_x + slope_y * stretch_y
             error = _take_mean(new, colour, 0, x, y, clamp(expected * gain + offset, 0, 255), known)
@@ -108,6 +108,24 @@ def _take_mean(state: Shorts, colour: Shorts, channel: int, x: int, y: int, expe
 
 
 @kernel
+def _note_movers(movers: Mask, notes: Shorts) -> None:
+    """With a rim of one pixel."""
+    (height, width), columns = movers.shape, np.zeros(movers.shape[1] + 2, np.uint8)
+    for y in range(height):
+        above, row, below = movers[max(y - 1, 0)], movers[y], movers[min(y + 1, height - 1)]
+        for x in range(width):
+            columns[x + 1] = above[x] | row[x] | below[x]
+        noted = notes[_MOVERS, MARGIN + y, MARGIN:]
+        for x in range(width):
+            noted[x] = (columns[x] | columns[x + 1] | columns[x + 2]) & SHORT_ONE
+
+
+@kernel
+def _extend(state: Shorts, height: int, width: int) -> None:
+    extend_edges(state, height, width, REACH)
+
+
+@kernel
 def _learn(first: int, end: int, seen: _Observation, oldest: float, noise: float, state: Shorts) -> None:
     colour, notes, _, width, threshold = seen
     for y in range(first * SIDE, end * SIDE, SIDE):
@@ -121,9 +139,9 @@ def _learn(first: int, end: int, seen: _Observation, oldest: float, noise: float
 
             rate, squared = free / (age + 1), smaller(squared, DIFFERENT_ABOVE**2 * (variance + noise * noise))
             store(state, _DEVIATION, x, y, root(blend(variance, squared, smaller(rate, 1 / 8))))
-            look_ahead(state, x, y)
-            look_ahead(colour, x, y)
-            look_ahead(notes, x, y)
+            look_ahead(state, _MEAN + 3, x, y)
+            look_ahead(colour, 3, x, y)
+            look_ahead(notes[_ERROR:], 2, x, y)
             for channel in range(len(colour)):
                 mean = blend(load(state, _MEAN + channel, x, y), load(colour, channel, x, y), rate)
                 store(state, _MEAN + channel, x, y, mean)

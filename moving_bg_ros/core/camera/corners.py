@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 
 import cv2
@@ -39,13 +40,10 @@ def _fast_corners(frame: Frame) -> np.ndarray:
     return (np.array(cv2.KeyPoint.convert(found), np.float64).reshape(-1, 2) + 0.5) * 2**index - 0.5
 
 
-@kernel
+@functools.lru_cache(maxsize=8)
 def _lattice(height: int, width: int, step: float) -> np.ndarray:
-    across, down = int(width / step), int(height / step)
-    points = np.empty((across * down, 2))
-    for index in range(len(points)):
-        points[index, 0], points[index, 1] = (index % across + 0.5) * step, (index // across + 0.5) * step
-    return points
+    rows, columns = np.indices((int(height / step), int(width / step))).reshape(2, -1)
+    return (np.c_[columns, rows] + 0.5) * step
 
 
 @kernel

@@ -15,7 +15,7 @@ from ...arrays import Floats
 from ..compiled import inline, kernel
 from ..compiled.numerics import quantile
 from ..compiled.patch import Patch
-from .lens import Lens
+from .lens import Lens, Pinhole
 from .registration import CameraMotion
 
 EPIPOLAR_PX = 0.23  # a pair this far off its line has half a vote: about the error of tracking
@@ -23,6 +23,10 @@ TURN_PENALTY = 0.0088  # flat ground fits two headings equally well; the true on
 ROUNDS = 5  # of reweighting, each twice as strict as the last
 LEAST_DIP = 0.08  # radians under the horizon; nearer to it, a pose's tilt is too unsure
 GROUND_SHARE = 0.15  # of the corners below that lie on the ground, or seem further; all that stands on it is nearer
+
+# The rows of `pairs`: each one's ray, shift and weight, and then what follows from a heading.
+_X, _Y, _SHIFT_X, _SHIFT_Y, _WEIGHT, _PITCH, _YAW, _ROLL, _ACROSS, _NEARNESS, _ROWS = range(11)
+_NO_GRAVITY = np.zeros(3)
 
 
 def _spread_over_hemisphere(count: int) -> Floats:
@@ -43,7 +47,7 @@ def turn_shift(turn: Floats, x: Patch, y: Patch) -> tuple[Patch, Patch]:
 
 
 @inline
-def travel_direction(heading: Floats, x: Patch, y: Patch) -> tuple[Patch, Patch]:
+def travel_direction(heading: Floats | tuple[float, float, float], x: Patch, y: Patch) -> tuple[Patch, Patch]:
     return heading[2] * x - heading[0], heading[2] * y - heading[1]
 
 
@@ -55,40 +59,57 @@ class Egomotion(NamedTuple):
     turn: Floats  # radians, times the focal length
     nearness: float  # of the typical corner: pixels of shift for each unit of `travel_direction`
     epipolar_error_px: float  # the typical corner's distance from its epipolar line
-    plane_error_px: float  # and from the homography, which is far more in a 3D scene
+    parallax_px: float  # and from the homography
     level_ground: Floats  # its nearness on the ray (x, y) is this times (x, y, 1); zeros without a pose
 
 
 def fit_egomotion(camera: CameraMotion, lens: Lens, last: Egomotion | None, down: np.ndarray | None) -> Egomotion:
     """`down` is gravity's direction in the optical frame."""
     heading = last.heading.copy() if last else np.array([0, 0, 1], np.float32)
-    turn, rays, matched = np.zeros(3, np.float32), lens.rays(camera.corners), lens.rays(camera.matches)
-    # Halfway along its shift, the first-order model holds to the second order.
-    pairs = np.array([*(rays + matched).T / 2, *(matched - rays).T * lens.focal, camera.weights], np.float32)
-    _search(pairs, _HEADINGS, _NUDGES, heading, turn)
-    static = camera.weights == 1
-    nearness, across = _decompose(pairs, heading, turn)[:, static]
-    errors_px = quantile(across, 0.75), quantile(camera.errors_px[static], 0.75)
-    ground = np.zeros(3) if down is None else _level_ground(down, rays[static], nearness)
-    return Egomotion(lens, heading, turn, quantile(nearness, 0.5), *errors_px, ground.astype(np.float32))
-
-
-def _level_ground(down: np.ndarray, rays: np.ndarray, nearness: Floats) -> np.ndarray:
-    """The scale is the picture's, not the pose's, so that a slipping wheel or a wrong height does no harm."""
-    dip = rays @ down[:2] + down[2]
-    below = dip > LEAST_DIP
-    return down * max(quantile(nearness[below] / dip[below], GROUND_SHARE), 0)
+    turn, ground = np.zeros(3, np.float32), np.zeros(3, np.float32)
+    straight = lens.straightened(camera.corners), lens.straightened(camera.matches), camera.weights
+    nearness, error_px = _fit(*straight, lens.pinhole, _NO_GRAVITY if down is None else down, heading, turn, ground)
+    return Egomotion(lens, heading, turn, nearness, error_px, camera.agreement.parallax_px, ground)
 
 
 @kernel
-def _search(pairs: Floats, headings: Floats, nudges: Floats, heading: Floats, turn: Floats) -> None:
+def _fit(
+    corners: np.ndarray, matches: np.ndarray, weights: np.ndarray, pinhole: Pinhole, down: np.ndarray,
+    heading: Floats, turn: Floats, ground: Floats,
+) -> tuple[float, float]:  # fmt: skip
+    """Sets the last three. Returns the typical corner's nearness, and its distance from its epipolar line."""
+    (fx, fy, cx, cy), pairs = pinhole, np.empty((_ROWS, len(corners)), np.float32)
+    for i in range(len(corners)):
+        # Halfway along its shift, the first-order model holds to the second order.
+        (x, y), (to_x, to_y) = (corners[i, 0], corners[i, 1]), (matches[i, 0], matches[i, 1])
+        pairs[_X, i], pairs[_Y, i] = ((x + to_x) / 2 - cx) / fx, ((y + to_y) / 2 - cy) / fy
+        pairs[_SHIFT_X, i], pairs[_SHIFT_Y, i], pairs[_WEIGHT, i] = to_x - x, (to_y - y) * fx / fy, weights[i]
+    _search(pairs, heading, turn)
+    sign = _face_forward(pairs, heading, turn)
+
+    nearness, across, over_dip = np.empty(len(corners)), np.empty(len(corners)), np.empty(len(corners))
+    static = below = 0
+    for i in range(len(corners)):
+        if weights[i] == 1:
+            nearness[static], across[static] = sign * pairs[_NEARNESS, i], pairs[_ACROSS, i]
+            dip = (corners[i, 0] - cx) / fx * down[0] + (corners[i, 1] - cy) / fy * down[1] + down[2]
+            over_dip[below], below, static = nearness[static] / dip, below + (dip > LEAST_DIP), static + 1
+    # The scale is the picture's, not the pose's, so that a slipping wheel or a wrong height does no harm.
+    scale = max(quantile(over_dip[:below], GROUND_SHARE), 0.0)
+    ground[0], ground[1], ground[2] = down[0] * scale, down[1] * scale, down[2] * scale
+    return quantile(nearness[:static], 0.5), quantile(across[:static], 0.75)
+
+
+@inline
+def _search(pairs: Floats, heading: Floats, turn: Floats) -> None:
     """Try the last heading, then others all round, then ever smaller steps from the best."""
-    trial, trial_turn, least = heading.copy(), turn.copy(), math.inf
-    for index in range(-1, len(headings) + len(nudges)):
+    trial, least = heading.copy(), math.inf
+    for index in range(-1, len(_HEADINGS) + len(_NUDGES)):
         for axis in range(3 if index >= 0 else 0):
-            nudged = index >= len(headings)
-            trial[axis] = heading[axis] + nudges[index - len(headings), axis] if nudged else headings[index, axis]
-        cost = _fit_turn(pairs, trial, trial_turn)
+            nudged = index >= len(_HEADINGS)
+            trial[axis] = heading[axis] + _NUDGES[index - len(_HEADINGS), axis] if nudged else _HEADINGS[index, axis]
+        _across_the_lines(pairs, trial)
+        cost, trial_turn = _fit_turn(pairs)
         if cost < least:
             least, length = cost, math.sqrt(trial[0] ** 2 + trial[1] ** 2 + trial[2] ** 2)
             for axis in range(3):
@@ -96,31 +117,40 @@ def _search(pairs: Floats, headings: Floats, nudges: Floats, heading: Floats, tu
 
 
 @inline
-def _fit_turn(pairs: Floats, heading: Floats, turn: Floats) -> float:
-    """Fit `turn` so that the shifts lie on the epipolar lines of `heading`; return how far they stay off them."""
+def _across_the_lines(pairs: Floats, heading: Floats) -> None:
+    """What a unit of pitch, yaw and roll, and the measured shift, come to across each pair's epipolar line."""
+    one: Any = np.float32(1)
+    to = heading[0], heading[1], heading[2]
+    for i in range(pairs.shape[1]):
+        x, y = pairs[_X, i], pairs[_Y, i]
+        along_x, along_y = travel_direction(to, x, y)
+        scale = one / np.sqrt(along_x * along_x + along_y * along_y + np.float32(1e-6))
+        nx, ny = -along_y * scale, along_x * scale
+        pairs[_PITCH, i], pairs[_YAW, i] = nx * x * y + ny * (one + y * y), -nx * (one + x * x) - ny * x * y
+        pairs[_ROLL, i], pairs[_ACROSS, i] = nx * y - ny * x, nx * pairs[_SHIFT_X, i] + ny * pairs[_SHIFT_Y, i]
+
+
+@inline
+def _fit_turn(pairs: Floats) -> tuple[float, tuple[float, float, float]]:
+    """How far the shifts stay off their epipolar lines, and the turn that puts them nearest."""
     zero: Any = np.float32(0)  # float32 throughout, so that twice as many fit in a vector
     one: Any = np.float32(1)
-    pitch = yaw = roll = cost = total = zero
+    pitch = yaw = roll = kept = total = zero
+    for i in range(pairs.shape[1]):
+        total += pairs[_WEIGHT, i]
     for round_ in range(ROUNDS):
         sharpness = np.float32((round_ > 0) / (EPIPOLAR_PX * (1 << max(ROUNDS - 2 - round_, 0))) ** 2)
-        aa = ab = ac = bb = bc = cc = ad = bd = cd = cost = total = zero
+        aa = ab = ac = bb = bc = cc = ad = bd = cd = kept = zero
         for i in range(pairs.shape[1]):
-            x, y = pairs[0, i], pairs[1, i]
-            along_x, along_y = travel_direction(heading, x, y)
-            scale = one / np.sqrt(along_x * along_x + along_y * along_y + np.float32(1e-6))
-            nx, ny = -along_y * scale, along_x * scale
-            # What a unit of pitch, yaw and roll, and the measured shift, come to across the line.
-            a, b, c = nx * x * y + ny * (one + y * y), -nx * (one + x * x) - ny * x * y, nx * y - ny * x
-            d = nx * pairs[2, i] + ny * pairs[3, i]
+            a, b, c, d = pairs[_PITCH, i], pairs[_YAW, i], pairs[_ROLL, i], pairs[_ACROSS, i]
             off = d - a * pitch - b * yaw - c * roll
-            w = pairs[4, i] / (one + off * off * sharpness)
-            cost, total = cost + (pairs[4, i] - w), total + pairs[4, i]
-            aa, ab, ac, ad = aa + w * a * a, ab + w * a * b, ac + w * a * c, ad + w * a * d
+            w = pairs[_WEIGHT, i] / (one + off * off * sharpness)
+            kept, aa, ab, ac, ad = kept + w, aa + w * a * a, ab + w * a * b, ac + w * a * c, ad + w * a * d
             bb, bc, bd, cc, cd = bb + w * b * b, bc + w * b * c, bd + w * b * d, cc + w * c * c, cd + w * c * d
         ridge = np.float32(1e-4) * (total + one)
         pitch, yaw, roll = _solve_symmetric(aa + ridge, ab, ac, bb + ridge, bc, cc + ridge, ad, bd, cd)
-    turn[0], turn[1], turn[2] = pitch, yaw, roll
-    return cost / (total + 1) + TURN_PENALTY * math.log(1 + math.sqrt(pitch * pitch + yaw * yaw))
+    penalty = TURN_PENALTY * math.log(1 + math.sqrt(pitch * pitch + yaw * yaw))
+    return (total - kept) / (total + 1) + penalty, (pitch, yaw, roll)
 
 
 @inline
@@ -133,17 +163,16 @@ def _solve_symmetric(
     return (m00 * a + m01 * b + m02 * c) / det, (m01 * a + m11 * b + m12 * c) / det, (m02 * a + m12 * b + m22 * c) / det
 
 
-@kernel
-def _decompose(pairs: Floats, heading: Floats, turn: Floats) -> Floats:
-    """Each pair's nearness, and its distance from its epipolar line. Flips `heading` so that most lie in front."""
-    parts, in_front = np.empty((2, pairs.shape[1]), np.float32), 0.0
+@inline
+def _face_forward(pairs: Floats, heading: Floats, turn: Floats) -> int:
+    """Splits each shift along and across its line. Multiplies `heading` by the sign that puts most pairs in front."""
+    in_front = 0.0
     for i in range(pairs.shape[1]):
-        turn_x, turn_y = turn_shift(turn, pairs[0, i], pairs[1, i])
-        dx, dy = travel_direction(heading, pairs[0, i], pairs[1, i])
-        x, y, reach = pairs[2, i] - turn_x, pairs[3, i] - turn_y, math.sqrt(dx * dx + dy * dy) + 1e-6
-        parts[0, i], parts[1, i] = (x * dx + y * dy) / reach**2, abs(x * dy - y * dx) / reach
-        in_front += pairs[4, i] if parts[0, i] > 0 else -pairs[4, i]
-    for signed in heading, parts[0]:
-        for i in range(len(signed) if in_front < 0 else 0):
-            signed[i] = -signed[i]
-    return parts
+        turn_x, turn_y = turn_shift(turn, pairs[_X, i], pairs[_Y, i])
+        dx, dy = travel_direction(heading, pairs[_X, i], pairs[_Y, i])
+        x, y, reach = pairs[_SHIFT_X, i] - turn_x, pairs[_SHIFT_Y, i] - turn_y, math.sqrt(dx * dx + dy * dy) + 1e-6
+        pairs[_NEARNESS, i], pairs[_ACROSS, i] = (x * dx + y * dy) / reach**2, abs(x * dy - y * dx) / reach
+        in_front += pairs[_WEIGHT, i] if pairs[_NEARNESS, i] > 0 else -pairs[_WEIGHT, i]
+    sign = -1 if in_front < 0 else 1
+    heading[0], heading[1], heading[2] = sign * heading[0], sign * heading[1], sign * heading[2]
+    return sign

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ...arrays import Floats
-from ..compiled import kernel
+from ..compiled import inline, kernel
 from ..compiled.patch import mean
 from ..compiled.planes import load
 from ..frame.frame import Frame
@@ -27,8 +27,8 @@ def rough_exposure(frame: Frame, previous: Frame) -> Exposure:
 
 def fitted_exposure(frame: Frame, previous: Frame, corners: np.ndarray, matches: np.ndarray) -> Exposure:
     """A robust line through the brightness of the patches round matched corners."""
-    gain, offset = _fit_line(_brightness(frame.pyramid[0], corners), _brightness(previous.pyramid[0], matches))
-    largest_change = max(abs((gain - 1) * level + offset) for level in (50, 200))
+    gain, offset = _fit_line(frame.pyramid[0], previous.pyramid[0], corners, matches)
+    largest_change = max(abs((gain - 1) * 50 + offset), abs((gain - 1) * 200 + offset))
     return (gain, offset) if largest_change > NEGLIGIBLE_LEVELS and gain > 0 else UNCHANGED
 
 
@@ -36,17 +36,16 @@ def combined(first: Exposure, second: Exposure) -> Exposure:
     return first[0] * second[0], first[1] * second[0] + second[1]
 
 
-@kernel
-def _brightness(level: Floats, centres: np.ndarray) -> np.ndarray:
-    means = np.empty(len(centres))
-    for index in range(len(centres)):
-        means[index] = mean(load(level, 0, round(centres[index, 0] - CENTRE), round(centres[index, 1] - CENTRE)))
-    return means
+@inline
+def _brightness(level: Floats, centre: np.ndarray) -> float:
+    return mean(load(level, 0, round(centre[0] - CENTRE), round(centre[1] - CENTRE)))
 
 
 @kernel
-def _fit_line(now: np.ndarray, before: np.ndarray) -> Exposure:
-    gain, offset = 1.0, 0.0
+def _fit_line(level: Floats, previous: Floats, corners: np.ndarray, matches: np.ndarray) -> Exposure:
+    now, before, gain, offset = np.empty(len(corners)), np.empty(len(corners)), 1.0, 0.0
+    for index in range(len(corners)):
+        now[index], before[index] = _brightness(level, corners[index]), _brightness(previous, matches[index])
     for widening in (16, 4, 2, 1):
         # One made-up pair at each end of the scale says "no change", for when the real ones are few or alike.
         count, sum_x, sum_y, sum_xx, sum_xy = 0.2, 25.5, 25.5, 6502.5, 6502.5

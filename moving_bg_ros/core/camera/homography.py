@@ -6,7 +6,7 @@ import numpy as np
 
 from ...arrays import Matrix
 from ..compiled import inline, kernel
-from ..compiled.numerics import solve_least_squares
+from ..compiled.numerics import quantile, solve_least_squares
 from .projection import project
 
 TRIALS = 48  # draws; enough to find a plane that half of the pairs lie on
@@ -23,11 +23,6 @@ def fit_least_squares(points: np.ndarray, matches: np.ndarray) -> Matrix:
     """Equation 2 of the codebook paper: an affine map, with no pair rejected."""
     affine = np.linalg.lstsq(np.c_[points, np.ones(len(points))], matches, rcond=None)[0].T
     return np.array([*affine, (0, 0, 1)])
-
-
-def fit_ransac(points: np.ndarray, matches: np.ndarray, weights: np.ndarray, guess: Matrix) -> Matrix:
-    """RANSAC in which pairs vote with `weights` and `guess` stands as a candidate, then robust refits."""
-    return _ransac(np.array([*points.T, *matches.T, weights]), guess, _DRAWS)
 
 
 @kernel
@@ -53,17 +48,29 @@ def errors_px(homography: Matrix, points: np.ndarray, matches: np.ndarray) -> np
     return errors
 
 
+@inline
+def quantile_within(errors: np.ndarray, limit_px: float, share: float) -> tuple[int, float]:
+    """How many of `errors` are under the limit, and a quantile of those."""
+    chosen, count = np.empty(len(errors)), 0
+    for error in errors:
+        chosen[count], count = error, count + (error < limit_px)
+    return count, quantile(chosen[:count], share)
+
+
 @kernel
-def _ransac(pairs: np.ndarray, guess: Matrix, draws: np.ndarray) -> Matrix:
-    """`pairs` has the rows x, y, matched x, matched y and weight."""
-    count = pairs.shape[1]
+def fit_ransac(points: np.ndarray, matches: np.ndarray, weights: np.ndarray, guess: Matrix) -> Matrix:
+    """RANSAC in which pairs vote with `weights` and `guess` stands as a candidate, then robust refits."""
+    count, pairs = len(points), np.empty((5, len(points)))
+    for index in range(count):
+        pairs[0, index], pairs[1, index] = points[index, 0], points[index, 1]
+        pairs[2, index], pairs[3, index], pairs[4, index] = matches[index, 0], matches[index, 1], weights[index]
     candidate, best, equations = guess.copy(), guess.copy(), np.empty((8, 9))
     drawn, votes, most_support = np.empty((5, 4)), np.empty(count), -1.0
-    for trial in range(len(draws) + 1):
+    for trial in range(TRIALS + 1):
         if trial:
             for draw in range(4):
                 for row in range(5):
-                    drawn[row, draw] = pairs[row, int(draws[trial - 1, draw] * count)]
+                    drawn[row, draw] = pairs[row, int(_DRAWS[trial - 1, draw] * count)]
             _fit(drawn, drawn[4], equations, candidate)
         # Four noisy pairs only come near their plane, and a refit finds it.
         support = _refine(candidate, pairs, 1, 0.8 * most_support, votes, equations)

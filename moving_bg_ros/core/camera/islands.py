@@ -8,23 +8,30 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
+from ..compiled import kernel
 from .corners import CELLS, cell_side
 
 SPREAD = 0.15  # of the frame's sides; corners closer together than this may all be on one mover
 _CROWDED = 0.7  # of the cells; with so many corners, no blank is wide enough to hold an island
 
 
+@kernel
 def is_spread(corners: np.ndarray, shape: tuple[int, int]) -> bool:
-    if len(corners) < 3:
-        return False
-    across, down = cv2.meanStdDev(corners[:, None])[1].ravel().tolist()
-    return bool(across > SPREAD * shape[1] or down > SPREAD * shape[0])
+    for axis in range(2 if len(corners) >= 3 else 0):
+        mean = mean_square = 0.0
+        for corner in corners:
+            mean, mean_square = mean + corner[axis] / len(corners), mean_square + corner[axis] ** 2 / len(corners)
+        if mean_square - mean**2 > (SPREAD * shape[1 - axis]) ** 2:
+            return True
+    return False
+
+
+def is_crowded(corners: np.ndarray) -> bool:
+    return len(corners) > _CROWDED * CELLS
 
 
 def on_islands(corners: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     """For each corner, whether blank cells part it from the widest stretch of texture."""
-    if len(corners) > _CROWDED * CELLS:
-        return np.zeros(len(corners), bool)
     side = cell_side(*shape)
     columns, rows = (corners / side).astype(int).T
     occupied = np.zeros((int(shape[0] / side) + 1, int(shape[1] / side) + 1), np.uint8)

@@ -9,8 +9,8 @@ import numpy as np
 
 from ...arrays import Floats, Matrix
 from ..compiled import inline, kernel
-from ..compiled.patch import SIDE, Patch, at, mean, read
-from ..compiled.planes import sample
+from ..compiled.patch import SIDE, Patch, at, mean
+from ..compiled.planes import read, sample
 from ..frame.frame import Frame
 from .projection import project
 
@@ -92,7 +92,7 @@ def descend(
 
 def track(corners: np.ndarray, frame: Frame, reference: Frame, guess: Matrix) -> tuple[np.ndarray, np.ndarray]:
     """Where the N x 2 `corners` of `frame` lie in `reference`, and which of them were found there."""
-    shifts = np.zeros_like(corners)
+    shifts = np.zeros(corners.shape)
     found = np.empty(len(corners), np.bool_)
     for index in reversed(range(len(frame.pyramid))):
         _track(corners, frame.pyramid[index], reference.pyramid[index], 2.0**index, guess, *frame.shape, shifts, found)

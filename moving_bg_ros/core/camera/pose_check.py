@@ -8,12 +8,14 @@ from __future__ import annotations
 
 import math
 from collections import deque
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
 
 from ...calibration import Calibration
-from .pose import Pose, angles_rad, misfit_rad, shortfall_rad
+from ..compiled import kernel
+from .pose import Pose, discrepancies_rad
 from .registration import CameraMotion
 
 SPAN_S = 0.5
@@ -21,7 +23,7 @@ PROBES, FEWEST_PROBES = 96, 12
 REACH_PX = 5.0  # A corner further from a probe may be at another depth.
 TOLERANCE_RAD = math.radians(1.7)  # for two poses' noise, ...
 TOLERANCE_OF_MOTION = 0.2  # ... plus this share of how far the picture moved, for the lens and the probes' drift
-SLIP_RAD = math.radians(0.6)  # of `shortfall_rad`: some 0.7 m of false travel, seen from 40 m up
+SLIP_RAD = math.radians(0.6)  # of shortfall: some 0.7 m of false travel, seen from 40 m up
 TRUST_AFTER_S = 1.0  # of agreement
 JUMP_M = 0.2  # from where its speed would have taken the camera, plus what these two allow:
 HARDEST_M_S2 = 20.0  # acceleration
@@ -38,6 +40,12 @@ MISMATCH = "the pose disagrees with the picture: check for a time offset, the ca
 _BODY_FROM_OPTICAL = np.array([(0, 0, 1, 0), (-1, 0, 0, 0), (0, -1, 0, 0), (0, 0, 0, 1.0)])
 
 
+class _Fit(NamedTuple):
+    motion_rad: float  # of the picture
+    misfit: float  # over 1 if the poses cannot be the two frames'
+    slip: float  # over 1 if they travel further than the picture
+
+
 class _Span(NamedTuple):
     """The same points, as unit rays from two frames."""
 
@@ -48,17 +56,14 @@ class _Span(NamedTuple):
     rays_before: np.ndarray
     rays_now: np.ndarray
 
-    def misfit(self, before: Pose, now: Pose) -> float:
-        """Over 1 if these poses cannot be the two frames'."""
-        tolerance = TOLERANCE_RAD + TOLERANCE_OF_MOTION * self.motion_rad
-        return misfit_rad(before, now, self.rays_before, self.rays_now) / tolerance
+    def fit(self, before: Pose, now: Pose) -> _Fit:
+        motion_rad, misfit_rad, shortfall_rad = discrepancies_rad(before, now, self.rays_before, self.rays_now)
+        return _Fit(
+            motion_rad, misfit_rad / (TOLERANCE_RAD + TOLERANCE_OF_MOTION * motion_rad), shortfall_rad / SLIP_RAD
+        )
 
     def misfit_as_body(self) -> float:
-        return self.misfit(_as_optical(self.before), _as_optical(self.now))
-
-    @property
-    def motion_rad(self) -> float:
-        return float(np.median(angles_rad(self.rays_before, self.rays_now)))
+        return self.fit(_as_optical(self.before), _as_optical(self.now)).misfit
 
 
 class PoseCheck:
@@ -66,7 +71,7 @@ class PoseCheck:
         self.doubt = ""  # why the poses are not to be used
         self._agreed_s = self._time_s = 0.0
         self._history: deque[tuple[float, Pose]] = deque(maxlen=_HISTORY)
-        self._velocities: deque[np.ndarray] = deque(maxlen=_STEPS)
+        self._velocities: deque[list[float]] = deque(maxlen=_STEPS)
         self._failed: _Span | None = None
         self._lasting = False  # whether the cause is one that a camera at rest would hide
         self._seen_any = False
@@ -76,19 +81,15 @@ class PoseCheck:
         """The next frame does not follow the last. A doubt stays."""
         self._history.clear()
         self._velocities.clear()
+        self.velocity = [0.0, 0.0, 0.0]  # the camera's, of late
         self._start: tuple[float, Pose] | None = None
         self._probes = np.empty((2, 0, 2))  # in the span's first frame, and in the last one
         self._failed, self._misfit = None, 0.0
 
-    @property
-    def velocity(self) -> np.ndarray:
-        """The camera's, of late."""
-        return np.median(self._velocities, axis=0) if self._velocities else np.zeros(3)
-
     def update(self, pose: Pose | None, camera: CameraMotion, lens: Calibration, step_s: float) -> None:
         """For every frame, also one without a pose. `lens` is at the working size."""
         self._time_s += step_s
-        self._follow(camera)
+        self._probes = _followed(self._probes, camera.corners, camera.matches, camera.weights)
         if pose is None:
             return
         if not self._seen_any and _stands_like_a_body(pose):
@@ -107,24 +108,10 @@ class PoseCheck:
         self._probes = np.array([chosen[:: len(chosen) // PROBES + 1]] * 2, np.float64)
         self._start, self._misfit = (self._time_s, pose), 0.0
 
-    def _follow(self, camera: CameraMotion) -> None:
-        """Each probe moves as the nearest corner that is on no mover did, and is lost if none is near."""
-        still = camera.weights == 1
-        corners, matches = camera.corners[still], camera.matches[still]
-        if not len(corners):
-            self._probes = self._probes[:, :0]
-        elif self._probes.size:
-            nearest = ((matches * matches).sum(axis=1) - 2 * self._probes[1] @ matches.T).argmin(axis=1)
-            near = np.linalg.norm(matches[nearest] - self._probes[1], axis=1) < REACH_PX
-            self._probes[1] += corners[nearest] - matches[nearest]
-            self._probes = self._probes[:, near]
-
     def _span(self, pose: Pose, lens: Calibration) -> _Span | None:
         if self._start is None or self._time_s - self._start[0] > 4 * SPAN_S:
             return None
-        rays = lens.bearings(self._probes).reshape(2, -1, 3)
-        in_view = ((self._probes[1] >= 0) & (self._probes[1] < (lens.width, lens.height))).all(axis=1)
-        rays = rays[:, in_view & np.isfinite(rays).all(axis=(0, 2))]
+        rays = _in_view(lens.bearings(self._probes).reshape(2, -1, 3), self._probes, lens.width, lens.height)
         if rays.shape[1] < FEWEST_PROBES:
             return None
         return _Span(self._start[1], pose, self._start[0], self._time_s, rays[0], rays[1])
@@ -134,55 +121,56 @@ class PoseCheck:
             return False
         last_s, last = self._history[-1]
         step_s, usual = self._time_s - last_s, self.velocity
-        velocity, jumped = (pose.place - last.place) / step_s, False
+        velocity, jumped = ((pose.place - last.place) / step_s).tolist(), False
         if len(self._velocities) > 2:
-            jitter = np.median(np.linalg.norm(np.array(self._velocities) - usual, axis=1))
-            surprise = np.linalg.norm(velocity - usual) - JUMP_JITTERS * jitter - HARDEST_M_S2 * step_s
-            jumped = bool(surprise * step_s > JUMP_M)
+            jitter = median([math.dist(each, usual) for each in self._velocities])
+            surprise = math.dist(velocity, usual) - JUMP_JITTERS * jitter - HARDEST_M_S2 * step_s
+            jumped = surprise * step_s > JUMP_M
         self._velocities.append(velocity)
+        self.velocity = [median(axis) for axis in zip(*self._velocities, strict=True)]
         return jumped
 
     def _judge(self, span: _Span, step_s: float) -> bool:
         """Whether the poses fit."""
-        last, self._misfit = self._misfit, span.misfit(span.before, span.now)
+        fit = span.fit(span.before, span.now)
+        last, self._misfit = self._misfit, fit.misfit
         if self._failed and self._time_s - self._failed.end_s >= SPAN_S:
             # Only now are there poses late enough to show that they lag.
             failed, self._failed = self._failed, None
             if offset := self._offset(failed):
                 self.doubt, self._lasting = offset, True
-        slip = shortfall_rad(span.before, span.now, span.rays_before, span.rays_now) / SLIP_RAD
-        if max(self._misfit, slip) <= 1:
-            if self._tells_against_doubt(span, slip):
+        if max(fit.misfit, fit.slip) <= 1:
+            if self._tells_against_doubt(span, fit):
                 self._agree(step_s)
             return True
-        self._distrust(self._cause(span, slip > 1, sudden=self._misfit - last > 1))
+        self._distrust(self._cause(span, fit, sudden=fit.misfit - last > 1))
         return False
 
-    def _tells_against_doubt(self, span: _Span, slip: float) -> bool:
+    def _tells_against_doubt(self, span: _Span, fit: _Fit) -> bool:
         """A fit counts only if the suspected cause would have spoilt it."""
         if self.doubt == NOT_OPTICAL:
-            return span.misfit_as_body() > 2 * self._misfit + 0.2
+            return span.misfit_as_body() > 2 * fit.misfit + 0.2
         if self.doubt == SLIP:
-            return slip < 0.1
-        return not self._lasting or span.motion_rad > TOLERANCE_RAD / 2
+            return fit.slip < 0.1
+        return not self._lasting or fit.motion_rad > TOLERANCE_RAD / 2
 
-    def _cause(self, span: _Span, slips: bool, sudden: bool) -> str:
+    def _cause(self, span: _Span, fit: _Fit, sudden: bool) -> str:
         if self._lasting and self.doubt != NOT_OPTICAL:
             return self.doubt
-        if slips and span.motion_rad < SLIP_RAD:  # A picture at rest fits a camera that looks anywhere.
+        if fit.slip > 1 and fit.motion_rad < SLIP_RAD:  # A picture at rest fits a camera that looks anywhere.
             return self.doubt if self._lasting else SLIP
         self._failed = self._failed or span
-        self._lasting = span.misfit_as_body() < (1 if self._lasting else self._misfit / 3)
+        self._lasting = span.misfit_as_body() < (1 if self._lasting else fit.misfit / 3)
         if self._lasting:
             return NOT_OPTICAL
-        return SLIP if slips else JUMP if sudden and not self.doubt else MISMATCH
+        return SLIP if fit.slip > 1 else JUMP if sudden and not self.doubt else MISMATCH
 
     def _offset(self, span: _Span) -> str:
         """Words for the shift in time that makes the poses fit, if one does."""
         times, poses = np.array([time_s for time_s, _ in self._history]), [pose for _, pose in self._history]
         first, last = (int(np.abs(times - each).argmin()) for each in (span.start_s, span.end_s))
         shifts = [by for by in range(-first, len(poses) - last) if abs(times[last + by] - span.end_s) <= SPAN_S]
-        misfit, _, by = min((span.misfit(poses[first + by], poses[last + by]), abs(by), by) for by in shifts)
+        misfit, _, by = min((span.fit(poses[first + by], poses[last + by]).misfit, abs(by), by) for by in shifts)
         # A jump is mended by any shift that leaves it out, but an offset by one shift only.
         if misfit > 1 / 3 or by in (0, shifts[0], shifts[-1]) or self.doubt in (JUMP, NOT_OPTICAL):
             return ""
@@ -195,6 +183,34 @@ class PoseCheck:
         self._agreed_s += step_s
         if self._agreed_s >= TRUST_AFTER_S:
             self.doubt, self._lasting = "", False
+
+
+@kernel
+def _followed(probes: np.ndarray, corners: np.ndarray, matches: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each probe moves as the nearest corner that is on no mover did, and is lost if none is near."""
+    kept, count = np.empty(probes.shape), 0
+    for probe in range(probes.shape[1]):
+        nearest, least = -1, REACH_PX**2
+        for i in range(len(matches)):
+            squared = (matches[i, 0] - probes[1, probe, 0]) ** 2 + (matches[i, 1] - probes[1, probe, 1]) ** 2
+            if squared < least and weights[i] == 1:
+                nearest, least = i, squared
+        for axis in range(2 if nearest >= 0 else 0):
+            kept[0, count, axis] = probes[0, probe, axis]
+            kept[1, count, axis] = probes[1, probe, axis] + corners[nearest, axis] - matches[nearest, axis]
+        count += nearest >= 0
+    return kept[:, :count].copy()
+
+
+@kernel
+def _in_view(rays: np.ndarray, probes: np.ndarray, width: int, height: int) -> np.ndarray:
+    kept, count = np.empty(rays.shape), 0
+    for i in range(rays.shape[1]):
+        for axis in range(3):
+            kept[0, count, axis], kept[1, count, axis] = rays[0, i, axis], rays[1, i, axis]
+        inside = 0 <= probes[1, i, 0] < width and 0 <= probes[1, i, 1] < height
+        count += inside and not math.isnan(rays[0, i, 2] + rays[1, i, 2])
+    return kept[:, :count].copy()
 
 
 def _stands_like_a_body(pose: Pose) -> bool:

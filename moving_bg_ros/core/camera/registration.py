@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import functools
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -18,7 +17,7 @@ from ..compiled.planes import load
 from ..frame.frame import Frame
 from . import exposure, homography, klt
 from .corners import find_corners
-from .islands import is_spread, on_islands
+from .islands import is_crowded, is_spread, on_islands
 from .projection import project
 from .rivals import contest
 
@@ -33,25 +32,25 @@ AGREEING_NOISE = 4.0  # squared grey levels by which a blank tile may differ and
 CHANCE_SHARE = 0.15  # of the corners; unrelated pictures match under a third of this
 
 
-@dataclass(frozen=True)
-class CameraMotion:
+class Agreement(NamedTuple):
+    """How well the pairs follow the homography."""
+
+    inliers: int
+    inlier_error_px: float  # their median; NaN if there are none
+    typical_error_px: float  # the median of all pairs that are on no mover
+    parallax_px: float  # and their upper quartile, which is far more in a 3D scene
+
+
+class CameraMotion(NamedTuple):
     previous_from_frame: Matrix
+    frame_from_previous: Matrix
     corners: np.ndarray  # N x 2, in the frame
     matches: np.ndarray  # N x 2, in the previous frame
     weights: np.ndarray  # 1, or less on a known mover
-    errors_px: np.ndarray  # from the homography
+    agreement: Agreement
     exposure: exposure.Exposure
     found_share: float  # of the corners that were tracked
     doubt: str  # empty if the fit is sound
-
-    @functools.cached_property
-    def frame_from_previous(self) -> Matrix:
-        return cv2.invert(self.previous_from_frame)[1]
-
-    def agreement(self) -> tuple[int, float]:
-        """How many pairs agree with the homography, and their median distance from it."""
-        agreeing = self.errors_px[self.errors_px < AGREEING_PX]
-        return len(agreeing), quantile(agreeing, 0.5) if len(agreeing) else math.nan
 
 
 class Registration:
@@ -71,25 +70,25 @@ class Registration:
         corners, matches, weights, found_share = _usable(*self.pairs(frame, reference), movers, unusable)
         if len(corners) < FEWEST_PAIRS and self._settings.register_to == "background":
             return None
-        if self._settings.motion_check:
+        if self._settings.motion_check and not is_crowded(corners):
             corners, matches, weights = self._without_adrift(corners, matches, weights, frame.shape)
         fitted, doubt = self._fit(corners, matches, weights, frame.shape)
-        errors = homography.errors_px(fitted, corners, matches)
-        if np.count_nonzero(errors < AGREEING_PX) < FEWEST_PAIRS:
-            doubt = doubt or "few corners agree on the camera's motion"
         recognised = found_share > CHANCE_SHARE and len(corners) > FEWEST_PAIRS / 2
         if not (recognised or _agree(frame, reference, fitted)):
             return None
         rest = exposure.fitted_exposure(frame, reference, corners, matches)
         reference.expose(*rest)
         self._guess = fitted
+        errors = homography.errors_px(fitted, corners, matches)
         if len(corners) < FEWEST_PAIRS:  # So few say nothing of the scene's depth: those that disagree are movers.
             corners, matches, weights, errors = (
                 each[errors < homography.INLIER_PX] for each in (corners, matches, weights, errors)
             )
-        return CameraMotion(
-            fitted, corners, matches, weights, errors, exposure.combined(jump, rest), found_share, doubt
-        )
+        agreement, gain = Agreement(*_agreement(errors, weights)), exposure.combined(jump, rest)
+        if agreement.inliers < FEWEST_PAIRS:
+            doubt = doubt or "few corners agree on the camera's motion"
+        inverse = cv2.invert(fitted)[1]
+        return CameraMotion(fitted, inverse, corners, matches, weights, agreement, gain, found_share, doubt)
 
     def _without_adrift(
         self, corners: np.ndarray, matches: np.ndarray, weights: np.ndarray, shape: tuple[int, int]
@@ -147,6 +146,15 @@ def _touches(movers: Mask, x: float, y: float) -> bool:
             if movers[row, column]:
                 return True
     return False
+
+
+@kernel
+def _agreement(errors: np.ndarray, weights: np.ndarray) -> tuple[int, float, float, float]:
+    static, count = np.empty(len(errors)), 0
+    for index in range(len(errors)):
+        static[count], count = errors[index], count + (weights[index] == 1)
+    inliers, median = homography.quantile_within(errors, AGREEING_PX, 0.5)
+    return inliers, median if inliers else math.nan, quantile(static[:count], 0.5), quantile(static[:count], 0.75)
 
 
 def _plain_shift(corners: np.ndarray, matches: np.ndarray, shape: tuple[int, int]) -> Matrix:

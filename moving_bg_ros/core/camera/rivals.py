@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 
 from ...arrays import Matrix
-from ..compiled.numerics import quantile
+from ..compiled import kernel
 from . import homography
-from .homography import INLIER_PX
+from .homography import INLIER_PX, quantile_within
 
 RIVAL_SHARE = 0.2  # of the pairs; fewer are no rival
 BOTH_SHARE = 0.85  # Two motions that explain fewer pairs between them are only two of a 3D scene's many.
@@ -40,15 +40,24 @@ def _following(pairs: np.ndarray, chosen: np.ndarray) -> _Following:
     return _Following(weight, weight * np.count_nonzero(chosen), shift_px, (across, down))
 
 
+@kernel
+def _far_from_the_fit(errors: np.ndarray) -> tuple[float, int, int]:
+    """The error from which a pair is far, how many are inliers, and how many are far."""
+    (inliers, usual_px), far = quantile_within(errors, INLIER_PX, 0.9), 0
+    for error in errors:
+        far += error > usual_px + APART_PX
+    return usual_px + APART_PX, inliers, far
+
+
 def contest(
     fitted: Matrix, corners: np.ndarray, matches: np.ndarray, weights: np.ndarray, shape: tuple[int, int]
 ) -> tuple[Matrix, bool]:
     """`fitted`, or a rival that surrounds it. Also whether the choice is unclear."""
     errors, fewest = homography.errors_px(fitted, corners, matches), RIVAL_SHARE * len(corners)
-    inliers = errors < INLIER_PX
-    far = errors > quantile(errors[inliers], 0.9) + APART_PX
-    if np.count_nonzero(far) < fewest or np.count_nonzero(inliers) < fewest / 2:
+    far_px, inlier_count, far_count = _far_from_the_fit(errors)
+    if far_count < fewest or inlier_count < fewest / 2:
         return fitted, False
+    inliers, far = errors < INLIER_PX, errors > far_px
     rival = homography.fit_ransac(corners[far], matches[far], weights[far], np.eye(3))
     rivals = ~inliers & (homography.errors_px(rival, corners, matches) < INLIER_PX)
     count = np.count_nonzero(rivals)
@@ -60,6 +69,6 @@ def contest(
     if theirs.reach * theirs.votes > ours.reach * ours.votes:
         fitted, ours, theirs = rival, theirs, ours
     known_mover = theirs.weight < 0.5 and theirs.reach < ours.reach
-    if known_mover or min(theirs.spread) < STRIP or count + np.count_nonzero(inliers) < BOTH_SHARE * len(corners):
+    if known_mover or min(theirs.spread) < STRIP or count + inlier_count < BOTH_SHARE * len(corners):
         return fitted, False
     return fitted, bool(errors[rivals].mean() > UNLIKE * max(ours.shift_px, theirs.shift_px))

@@ -23,17 +23,11 @@ import numpy as np
 from numba.core import caching, compiler, serialize
 from numba.core.runtime import rtsys
 
+from .compiler import compile_helper, compile_kernel
 from .dependencies import dependencies_of, source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Sums may be reordered, which lets loops vectorise. NaN and infinity keep their meaning.
-_OPTIONS: dict[str, Any] = {
-    "nogil": True,
-    "error_model": "numpy",
-    "no_cfunc_wrapper": True,
-    "fastmath": {"reassoc", "contract", "nsz", "arcp"},
-}
 _NUMBA_CONFIG: Any = numba.config
 _NUMBA_SWITCHES = ("BOUNDSCHECK", "DEBUGINFO_DEFAULT", "ENABLE_AVX", "LOOP_VECTORIZE", "OPT", "SLP_VECTORIZE")
 # What this folder teaches numba is in every kernel, without being named there.
@@ -50,7 +44,7 @@ def kernel(function: Function) -> Function:
     the cache, and the first run would round otherwise than later ones.
     """
     source_digest(function.__code__.co_filename)
-    compiled = numba.njit(**_OPTIONS)(function)
+    compiled = compile_kernel(function)
     compiled._cache = _Cache(function)
     return cast(Function, compiled)
 
@@ -58,7 +52,7 @@ def kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Compile a helper that only kernels call."""
     source_digest(function.__code__.co_filename)
-    return cast(Function, numba.njit(**_OPTIONS, forceinline=True, no_cpython_wrapper=True)(function))
+    return cast(Function, compile_helper(function))
 
 
 class _Cache(caching.NullCache):

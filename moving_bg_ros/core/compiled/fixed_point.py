@@ -74,11 +74,13 @@ def paired(typing: Any, first: Any, second: Any) -> Any:
 
 
 @intrinsic
-def write_pooled(typing: Any, upper: Any, lower: Any, patch: Any) -> Any:
-    """The means of a patch's 2x2 blocks, as pairs: those of its four cells' upper halves, and of their lower ones."""
+def write_pooled(typing: Any, place: Any, right: Any, step: Any, patch: Any) -> Any:
+    """The means of a patch's 2x2 blocks, as pairs: its cells' upper halves `right` of `place`, and the
+    lower ones `step` further.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        values, zero = arguments[2], cgutils.intp_t(0)
+        values, zero = arguments[3], cgutils.intp_t(0)
         rows = [range(row * SIDE, (row + 1) * SIDE) for row in range(SIDE)]
         values = builder.fadd(
             *(pick(builder, values, values, [i for row in rows[odd::2] for i in row]) for odd in (0, 1))
@@ -87,11 +89,12 @@ def write_pooled(typing: Any, upper: Any, lower: Any, patch: Any) -> Any:
         means = builder.trunc(rounded(builder, values, ONE / 4), ir.VectorType(_I16, AREA // 4))
         for row in range(4):
             part = pick(builder, means, means, range(4 * row, 4 * row + 4))
-            target = row_pointers(context, builder, upper, arguments[row % 2], zero, zero)[row // 2]
+            offset = builder.add(*arguments[1:3]) if row % 2 else arguments[1]
+            target = row_pointers(context, builder, place, arguments[0], offset, zero)[row // 2]
             builder.store(part, builder.bitcast(target, part.type.as_pointer()), align=4)
         return context.get_dummy_value()
 
-    return types.none(upper, lower, PATCH), emit
+    return types.none(place, types.intp, types.intp, PATCH), emit
 
 
 @intrinsic
@@ -122,22 +125,31 @@ def read_bytes(typing: Any, array: Any, number: Any) -> Any:
 
 
 @intrinsic
-def start_sums(typing: Any, biases: Any, bias: Any, values: Any, start: Any, odd_step: Any, even_step: Any) -> Any:
-    """The biases, plus four cells' activations. These lie 0, `odd_step`, `even_step`, and both, from `start`."""
+def add_activations(typing: Any, sums: Any, values: Any, start: Any, odd_step: Any, even_step: Any) -> Any:
+    """Those of four cells, which lie 0, `odd_step`, `even_step`, and both, from `start`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def run(array_type: Any, array: Any, index: Any) -> Any:
-            return builder.load(
-                _pointer(context, builder, array_type, array, index, ir.VectorType(_I16, CHANNELS)), align=2
-            )
+        lanes, offsets = ir.VectorType(_I16, CHANNELS), (cgutils.intp_t(0), *arguments[3:], builder.add(*arguments[3:]))
+        starts = (
+            _pointer(context, builder, values, arguments[1], builder.add(arguments[2], each), lanes) for each in offsets
+        )
+        added = builder.sext(joined(builder, [builder.load(each, align=2) for each in starts]), _WORDS)
+        return builder.add(arguments[0], builder.shl(added, everywhere(added, WEIGHT_BITS)))
 
-        offsets = cgutils.intp_t(0), arguments[4], arguments[5], builder.add(arguments[4], arguments[5])
-        added = joined(builder, [run(values, arguments[2], builder.add(arguments[3], each)) for each in offsets])
-        biased = joined(builder, [run(biases, *arguments[:2])] * CELLS)
-        sums = builder.add(builder.sext(added, _WORDS), builder.sext(biased, _WORDS))
-        return builder.shl(sums, everywhere(sums, WEIGHT_BITS))
+    return _SUMS(_SUMS, values, types.intp, types.intp, types.intp), emit
 
-    return _SUMS(biases, types.intp, values, types.intp, types.intp, types.intp), emit
+
+@intrinsic
+def no_sums(typing: Any) -> Any:
+    return _SUMS(), lambda *_: ir.Constant(_WORDS, None)
+
+
+@intrinsic
+def sums_and_differences(typing: Any, one: Any, other: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return context.make_tuple(builder, signature.return_type, [builder.add(*arguments), builder.sub(*arguments)])
+
+    return types.UniTuple(_SUMS, 2)(_SUMS, _SUMS), emit
 
 
 def _products_in_pairs(context: Any, builder: Any, a: Any, b: Any) -> Any:
@@ -154,21 +166,48 @@ def _products_in_pairs(context: Any, builder: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
-def multiply_add(typing: Any, sums: Any, values: Any, start: Any, step: Any, weights: Any, first: Any) -> Any:
-    """Add two neighbouring activations of each of four cells, `step` apart, times a pair of weights a channel."""
+def add_products(
+    typing: Any, sums: Any, values: Any, start: Any, steps: Any, weights: Any, first: Any, pairs: Any
+) -> Any:
+    """Add some `pairs` of four cells' activations, times a pair of weights a channel.
+
+    `steps` lead from one cell to the next, and from one pair to the next. The loop is here so that LLVM leaves it as it
+    is: unrolled, it runs out of registers.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        lanes, products = ir.VectorType(_I16, 2 * CHANNELS), []
-        factors = builder.load(_pointer(context, builder, weights, arguments[4], arguments[5], lanes), align=2)
+        lanes, (step, pair_step) = ir.VectorType(_I16, 2 * CHANNELS), cgutils.unpack_tuple(builder, arguments[3])
+        first_value = _pointer(context, builder, values, arguments[1], arguments[2], _I16)
+        first_factors = _pointer(context, builder, weights, arguments[4], arguments[5], lanes)
+        end, entry = builder.gep(first_factors, [arguments[6]]), builder.block
+        loop, done = builder.append_basic_block("products"), builder.append_basic_block("done")
+        builder.branch(loop)
+        builder.position_at_end(loop)
+        firsts = arguments[0], first_value, first_factors
+        total, value, factors = carried = [builder.phi(each.type) for each in firsts]
+        products, loaded = [], builder.load(factors, align=2)
         for cell in range(CELLS):
-            index = builder.add(arguments[2], builder.mul(arguments[3], cgutils.intp_t(cell)))
-            pair = builder.load(_pointer(context, builder, values, arguments[1], index, _I32), align=2)
-            pairs = builder.insert_element(ir.Constant(ir.VectorType(_I32, 8), ir.Undefined), pair, _I32(0))
-            spread = builder.bitcast(pick(builder, pairs, pairs, [0] * CHANNELS), lanes)
-            products.append(_products_in_pairs(context, builder, spread, factors))
-        return builder.add(arguments[0], joined(builder, products))
+            address = builder.gep(value, [builder.mul(step, cgutils.intp_t(cell))])
+            pair = builder.load(builder.bitcast(address, _I32.as_pointer()), align=2)
+            repeated = builder.insert_element(ir.Constant(ir.VectorType(_I32, 8), ir.Undefined), pair, _I32(0))
+            spread = builder.bitcast(pick(builder, repeated, repeated, [0] * CHANNELS), lanes)
+            products.append(_products_in_pairs(context, builder, spread, loaded))
+        total = builder.add(total, joined(builder, products))
+        nexts = total, builder.gep(value, [pair_step]), builder.gep(factors, [cgutils.intp_t(1)])
+        for phi, at_first, then in zip(carried, firsts, nexts, strict=True):
+            phi.add_incoming(at_first, entry)
+            phi.add_incoming(then, loop)
+        _forbid_unrolling(builder.module, builder.cbranch(builder.icmp_unsigned("==", nexts[2], end), done, loop))
+        builder.position_at_end(done)
+        return total
 
-    return _SUMS(_SUMS, values, types.intp, types.intp, weights, types.intp), emit
+    return _SUMS(_SUMS, values, types.intp, types.UniTuple(types.intp, 2), weights, types.intp, types.intp), emit
+
+
+def _forbid_unrolling(module: Any, branch: Any) -> None:
+    loop = ir.MDValue(module, [], name=str(len(module.metadata)))  # A loop's metadata begins with itself.
+    loop.operands = loop, module.add_metadata(["llvm.loop.unroll.disable"])
+    branch.set_metadata("llvm.loop", loop)
 
 
 @intrinsic

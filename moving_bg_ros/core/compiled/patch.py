@@ -9,6 +9,7 @@ Patches are read from and written to *planes* (see planes.py). The functions her
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -23,10 +24,11 @@ Place = Any  # where a patch lies in memory
 SIDE = 8
 AREA = SIDE * SIDE
 MARGIN = 16  # pixels round a plane, so that a patch may hang over the picture's edge
-REACH = 2  # how far from a place `read` may go
+REACH = 2  # how far from a place a read may go
 SHORT_ONE = 128  # one grey level in a plane of 16-bit integers, which so reaches from -256 to 256
 CACHE_LINE_BITS = 512
 
+_I32 = ir.IntType(32)
 _ROW = ir.VectorType(ir.FloatType(), SIDE)
 VECTOR = ir.VectorType(ir.FloatType(), AREA)
 _ROUNDER, _ROUNDER_BITS = 1.5 * 2**23, 0x4B400000  # Added to a float, this leaves the nearest integer in its low bits.
@@ -47,8 +49,12 @@ class _PatchModel(models.PrimitiveModel):
 
 
 def pick(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
-    indices = list(lanes)
-    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(ir.IntType(32), len(indices)), indices))
+    return builder.shuffle_vector(first, second, _constant(_I32, *lanes))
+
+
+@functools.cache  # Making and printing them is slow.
+def _constant(kind: Any, *values: float) -> Any:
+    return ir.Constant(ir.VectorType(kind, len(values)), values)
 
 
 def joined(builder: Any, parts: list[Any]) -> Any:
@@ -62,7 +68,7 @@ def as_patch(context: Any, builder: Any, value: Any, numba_type: Any) -> Any:
     if numba_type == PATCH:
         return value
     number = context.cast(builder, value, numba_type, types.float32)
-    row = builder.insert_element(ir.Constant(_ROW, ir.Undefined), number, ir.IntType(32)(0))
+    row = builder.insert_element(ir.Constant(_ROW, ir.Undefined), number, _I32(0))
     return pick(builder, row, row, [0] * AREA)
 
 
@@ -171,14 +177,14 @@ def row_pointers(context: Any, builder: Any, place_type: Any, place_value: Any, 
 
 
 def everywhere(vector: Any, value: float) -> Any:
-    return ir.Constant(vector.type, [value] * vector.type.count)
+    return _constant(vector.type.element, *[value] * vector.type.count)
 
 
 def rounded(builder: Any, floats: Any, times: float) -> Any:
     """The nearest 32-bit integers, plus an offset that leaves their low 22 bits alone."""
     scaled = builder.fmul(floats, everywhere(floats, float(times)), flags=("contract",))
     shifted = builder.fadd(scaled, everywhere(floats, _ROUNDER), flags=("contract",))
-    return builder.bitcast(shifted, ir.VectorType(ir.IntType(32), floats.type.count))
+    return builder.bitcast(shifted, ir.VectorType(_I32, floats.type.count))
 
 
 def saturated(builder: Any, words: Any) -> Any:
@@ -189,19 +195,20 @@ def saturated(builder: Any, words: Any) -> Any:
 
 
 @intrinsic
-def read(typing: Any, place: Any, right: Any, down: Any) -> Any:
-    """The patch up to REACH pixels from `place`. Reads round one place share their rows' loads."""
+def read_stored(typing: Any, place: Any, right: Any, down: Any) -> Any:
+    """The patch up to REACH pixels from `place`, in its `unit`. Reads round one place share their rows' loads."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         rows = [builder.load(row, align=2) for row in row_pointers(context, builder, place, *arguments)]
-        if place.dtype == types.int16:
-            rows = [
-                builder.fmul(builder.sitofp(row, _ROW), ir.Constant(_ROW, [1 / SHORT_ONE] * SIDE), flags=_FLAGS)
-                for row in rows
-            ]
-        return joined(builder, rows)
+        return joined(builder, [builder.sitofp(row, _ROW) for row in rows] if place.dtype == types.int16 else rows)
 
     return PATCH(place, types.intp, types.intp), emit
+
+
+@intrinsic
+def unit(typing: Any, place: Any) -> Any:
+    """What a stored 1 stands for. A filter multiplies its weights by this, which is cheaper than its pixels."""
+    return types.float32(place), lambda *_: ir.FloatType()(1 / SHORT_ONE if place.dtype == types.int16 else 1.0)
 
 
 @intrinsic
@@ -220,19 +227,32 @@ def write(typing: Any, place: Any, patch: Any) -> Any:
 
 
 @intrinsic
-def prefetch(typing: Any, place: Any, offset: Any) -> Any:
-    """Ask the CPU for a patch's worth of consecutive pixels, `offset` from `place`. Any address is safe."""
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Ask the CPU for a patch's worth of consecutive pixels, from a flat `index` on. Any index is safe."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        corner, flag = cgutils.create_struct_proxy(place)(context, builder, arguments[0]).corner, ir.IntType(32)
+        first, flag = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, arguments[1:]), _I32
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
         fetch = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
-        for line in range(0, AREA, CACHE_LINE_BITS // place.dtype.bitwidth):
-            address = builder.gep(corner, [builder.add(arguments[1], cgutils.intp_t(line))])
-            builder.call(fetch, [builder.bitcast(address, cgutils.voidptr_t), flag(0), flag(2), flag(1)])
+        for line in range(0, AREA, CACHE_LINE_BITS // array.dtype.bitwidth):
+            address = builder.bitcast(builder.gep(first, [cgutils.intp_t(line)]), cgutils.voidptr_t)
+            builder.call(fetch, [address, flag(0), flag(2), flag(1)])
         return context.get_dummy_value()
 
-    return types.none(place, types.intp), emit
+    return types.none(array, types.intp), emit
+
+
+@intrinsic
+def stacked(typing: Any, top: Any, middle: Any, bottom: Any) -> Any:
+    """The two top rows of one patch, the four middle ones of another, and the two bottom ones of a third."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        whole = arguments[0]
+        for lower, start in zip(arguments[1:], (2 * SIDE, 6 * SIDE), strict=True):
+            whole = pick(builder, whole, lower, [lane + AREA * (lane >= start) for lane in range(AREA)])
+        return whole
+
+    return PATCH(PATCH, PATCH, PATCH), emit
 
 
 @intrinsic
@@ -242,7 +262,7 @@ def mean(typing: Any, patch: Any) -> Any:
         while (half := vector.type.count // 2) > 0:
             halves = (pick(builder, vector, vector, range(start, start + half)) for start in (0, half))
             vector = builder.fadd(*halves, flags=_FLAGS)
-        return builder.fmul(builder.extract_element(vector, ir.IntType(32)(0)), ir.FloatType()(1 / AREA))
+        return builder.fmul(builder.extract_element(vector, _I32(0)), ir.FloatType()(1 / AREA))
 
     return types.float32(PATCH), emit
 

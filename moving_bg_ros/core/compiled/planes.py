@@ -12,8 +12,23 @@ import cv2
 import numpy as np
 
 from ...arrays import Mask, Shorts
-from .cache import inline, kernel
-from .patch import MARGIN, SHORT_ONE, SIDE, Patch, at, columns, larger, prefetch, read, rows, smaller, write
+from .cache import inline
+from .patch import (
+    MARGIN,
+    SHORT_ONE,
+    SIDE,
+    Patch,
+    Place,
+    at,
+    columns,
+    larger,
+    prefetch,
+    read_stored,
+    rows,
+    smaller,
+    unit,
+    write,
+)
 
 Planes = np.ndarray  # Floats or Shorts
 
@@ -44,7 +59,7 @@ def picture(planes: Planes, height: int, width: int) -> Planes:
     return planes[:, MARGIN : MARGIN + height, MARGIN : MARGIN + width]
 
 
-@kernel
+@inline
 def extend_edges(planes: Planes, height: int, width: int, reach: int) -> None:
     """Repeat the picture's outermost pixels up to whole tiles, and `reach` pixels beyond."""
     start, right, bottom = MARGIN - reach, planes.shape[2] - MARGIN + reach, planes.shape[1] - MARGIN + reach
@@ -62,13 +77,19 @@ def extend_edges(planes: Planes, height: int, width: int, reach: int) -> None:
 
 
 @inline
-def look_ahead(planes: Planes, x: int, y: int) -> None:
-    """Called for each tile of a row, this brings the next row of tiles into the cache.
+def look_ahead(planes: Planes, layers: int, x: int, y: int) -> None:
+    """Called for each tile of a row, this brings the next row of tiles into the cache. `layers` is a constant.
 
     A row of tiles reads so many rows of pixels at once that the CPU cannot foresee them.
     """
-    for layer in range(len(planes)):
-        prefetch(at(planes, layer, 0, y), (SIDE + 2) * planes.shape[2] + x * (SIDE + 1))
+    _, height, width = planes.shape
+    for layer in range(layers):
+        prefetch(planes, (layer * height + MARGIN + y + SIDE + 2) * width + x * (SIDE + 1))
+
+
+@inline
+def read(place: Place, right: int, down: int) -> Patch:
+    return read_stored(place, right, down) * unit(place)
 
 
 @inline
@@ -98,9 +119,10 @@ def sample(planes: Planes, layer: int, x: float, y: float) -> Patch:
     """The patch at a position between pixels, interpolated bilinearly."""
     left, top = math.floor(x), math.floor(y)
     place = at(planes, layer, left, top)
-    upper = blend(read(place, 0, 0), read(place, 1, 0), x - left)
-    lower = blend(read(place, 0, 1), read(place, 1, 1), x - left)
-    return blend(upper, lower, y - top)
+    upper = blend(read_stored(place, 0, 0), read_stored(place, 1, 0), x - left)
+    lower = blend(read_stored(place, 0, 1), read_stored(place, 1, 1), x - left)
+    share = np.float32(y - top) * unit(place)
+    return upper * (unit(place) - share) + lower * share
 
 
 @inline

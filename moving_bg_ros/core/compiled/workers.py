@@ -7,8 +7,7 @@ from __future__ import annotations
 
 import threading
 import weakref
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from queue import SimpleQueue
 from typing import Any
 
@@ -39,6 +38,12 @@ class _Job:
         if self._error:
             raise self._error
 
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *_: object) -> None:
+        self.finish()
+
 
 def _help(jobs: SimpleQueue[_Job | None]) -> None:
     while job := jobs.get():
@@ -65,22 +70,14 @@ class Workers:
             return kernel(0, rows, *arguments)
         # The caller's band is the longest: it starts first, and should not have to wait.
         edges = [int(rows * (band + HEAD_START) / (bands + HEAD_START)) for band in range(1, bands)] + [rows]
-        others = [self._offer(kernel, first, end, *arguments) for first, end in zip(edges, edges[1:], strict=False)]
+        others = [self.meanwhile(kernel, first, end, *arguments) for first, end in zip(edges, edges[1:], strict=False)]
         kernel(0, edges[0], *arguments)
         for band in others:
             band.finish()
         return None
 
-    @contextmanager
-    def meanwhile(self, function: Callable[..., None], *arguments: Any) -> Iterator[None]:
-        """Call `function` beside the body of the `with`, or after it. Neither may touch what the other writes."""
-        job = self._offer(function, *arguments)
-        try:
-            yield
-        finally:
-            job.finish()
-
-    def _offer(self, function: Callable[..., None], *arguments: Any) -> _Job:
+    def meanwhile(self, function: Callable[..., None], *arguments: Any) -> _Job:
+        """Call `function` beside the body of a `with`, or after it. Neither may touch what the other writes."""
         job = _Job(function, *arguments)
         if self._threads > 1:
             self._jobs.put(job)

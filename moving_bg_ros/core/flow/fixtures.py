@@ -7,12 +7,10 @@ from __future__ import annotations
 
 import math
 
-import cv2
-
 from ...arrays import Floats, Mask
 from ..compiled import kernel
-from ..compiled.patch import SIDE
-from ..compiled.planes import blend, load, load_pair, mask_above, new_planes, store_pair
+from ..compiled.patch import MARGIN, SIDE
+from ..compiled.planes import blend, load, load_pair, new_planes, store_pair
 from .cells import CELL, SHIFT_X, Flow
 from .matching import across_edges, tensor_at
 
@@ -32,13 +30,20 @@ class Fixtures:
 
     def added_to(self, mask: Mask) -> Mask:
         """A mask at the working size, with what is fixed set too."""
-        cells = mask_above(self.fixed, 0.5, *self._grid)
-        if not cv2.countNonZero(cells):
-            return mask
-        return (
-            mask
-            | cv2.resize(cells, None, fx=CELL, fy=CELL, interpolation=cv2.INTER_NEAREST)[tuple(map(slice, mask.shape))]
-        )
+        return _added(mask, self.fixed)
+
+
+@kernel
+def _added(mask: Mask, fixed: Floats) -> Mask:
+    (height, width), both = mask.shape, mask.copy()
+    for top in range(0, height, CELL):
+        cells = fixed[0, MARGIN + top // CELL, MARGIN:]
+        for left in range(0, width, CELL):
+            if cells[left // CELL] > 0.5:
+                for y in range(top, min(top + CELL, height)):
+                    for x in range(left, min(left + CELL, width)):
+                        both[y, x] = 255
+    return both
 
 
 @kernel

@@ -16,7 +16,7 @@ from ..camera.projection import project
 from ..compiled import Workers, inline, kernel
 from ..compiled.numerics import quantile
 from ..compiled.patch import MARGIN, SIDE, Patch, larger
-from ..compiled.planes import load, look_ahead, new_planes, picture
+from ..compiled.planes import load, look_ahead, new_planes
 from ..frame.frame import Frame
 from .cells import CELL, COST, PLANE_X, PLANE_Y, RESIDUAL_X, RESIDUAL_Y, XX, XY, YY, cell_grid
 
@@ -58,8 +58,17 @@ class Matcher:
             strips = math.ceil(level.rows / STRIP)
             self._workers.over_rows(_match_tiles, strips, level, previous_from_frame, quiet_cost, coarser, field)
             coarser = field
-        self._noise = LEAST_NOISE + quantile(picture(coarser, *self.shape)[COST, ::4, ::4], 0.5)
+        self._noise = LEAST_NOISE + _typical_cost(coarser, *self.shape)
         return coarser, self._noise
+
+
+@kernel
+def _typical_cost(field: Floats, rows: int, columns: int) -> float:
+    costs, count = np.empty((rows // 4 + 1) * (columns // 4 + 1)), 0
+    for r in range(MARGIN, MARGIN + rows, 4):
+        for c in range(MARGIN, MARGIN + columns, 4):
+            costs[count], count = field[COST, r, c], count + 1
+    return quantile(costs[:count], 0.5)
 
 
 @inline
@@ -84,17 +93,21 @@ def _match_tiles(
         for column in range(columns):
             left, top = column * SIDE, row * SIDE
             plane_x, plane_y = _plane_shift(homography, scale, left, top)
-            look_ahead(previous, left, top)
+            look_ahead(previous, 1, left, top)
             template = template_at(level, left, top)
             cost, x, y, expected = step(template, previous, left + plane_x, top + plane_y)
-            quiet = cost < quiet_cost + QUIET_PX**2 * (template.xx + template.yy)
+            if cost < quiet_cost + QUIET_PX**2 * (template.xx + template.yy):
+                for cell in range(4):
+                    _record(field, 2 * row + cell // 2, 2 * column + cell % 2, template, x, y, expected)
+                continue
             for cell in range(4):
                 r, c = 2 * row + cell // 2, 2 * column + cell % 2
                 plane = _plane_shift(homography, scale, c * CELL - 2, r * CELL - 2)
-                if quiet:
-                    _record(field, r, c, template, plane, x, y, expected)
-                else:
-                    _search_cell(level, previous, coarser, field, r, c, plane)
+                _search_cell(level, previous, coarser, field, r, c, plane)
+        for r in range(2 * row, 2 * row + 2):
+            along_x, along_y = field[PLANE_X, MARGIN + r, MARGIN:], field[PLANE_Y, MARGIN + r, MARGIN:]
+            for c in range(2 * columns):
+                along_x[c], along_y[c] = _plane_shift(homography, scale, c * CELL - 2, r * CELL - 2)
 
 
 @inline
@@ -118,7 +131,7 @@ def _search_cell(
             if cost < least:
                 best_x, best_y, least = x, y, cost
     end_x, end_y, cost = descend(template, previous, origin_x + best_x, origin_y + best_y, DESCENT_STEPS, FINE_PX)
-    _record(field, row, column, template, plane, end_x - origin_x, end_y - origin_y, cost)
+    _record(field, row, column, template, end_x - origin_x, end_y - origin_y, cost)
 
 
 @inline
@@ -139,17 +152,7 @@ def _start(
 
 
 @inline
-def _record(
-    field: Floats,
-    row: int,
-    column: int,
-    template: Template,
-    plane: tuple[float, float],
-    x: float,
-    y: float,
-    cost: float,
-) -> None:
-    r, c = MARGIN + row, MARGIN + column
+def _record(field: Floats, row: int, column: int, template: Template, x: float, y: float, cost: float) -> None:
+    r, c = np.uint64(MARGIN + row), np.uint64(MARGIN + column)
     field[RESIDUAL_X, r, c], field[RESIDUAL_Y, r, c], field[COST, r, c] = x, y, cost
-    field[PLANE_X, r, c], field[PLANE_Y, r, c] = plane
     field[XX, r, c], field[XY, r, c], field[YY, r, c] = template.xx, template.xy, template.yy

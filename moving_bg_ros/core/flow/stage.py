@@ -6,7 +6,6 @@ from ...arrays import Floats, Mask
 from ..camera.egomotion import Egomotion
 from ..camera.registration import CameraMotion
 from ..compiled import Workers, kernel
-from ..compiled.numerics import quantile
 from ..compiled.patch import MARGIN
 from ..compiled.planes import new_planes
 from ..frame.frame import Frame
@@ -27,8 +26,7 @@ class FlowStage:
         """`movers` are those of the previous frame."""
         matches, noise = self._matcher.match(frame, previous, camera.previous_from_frame)
         _trace_back(matches, *self._grid, movers, self._unusable, self._origins)
-        error_px = quantile(camera.errors_px[camera.weights == 1], 0.5)
-        fit_ground(matches, self._origins, self._grid, error_px, noise, self._ground)
+        fit_ground(matches, self._origins, self._grid, camera.agreement.typical_error_px, noise, self._ground)
         parallax = self._parallax.split(matches, self._origins, self._ground, egomotion)
         return Flow(matches, self._origins, self._ground, parallax, noise)
 

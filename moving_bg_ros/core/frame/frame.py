@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
+
 import cv2
 import numpy as np
 
 from ...arrays import Floats, Image, Shorts
 from ..compiled import inline, kernel
 from ..compiled.numerics import quantile
-from ..compiled.patch import MARGIN, SHORT_ONE, SIDE, Patch, at, read
+from ..compiled.patch import MARGIN, SHORT_ONE, SIDE, Patch, at, read_stored, unit
 from ..compiled.planes import Planes, clamp, extend_edges, load, new_planes, new_shorts, picture, store
 
 TOP_LEVEL_SIDE = 12  # the pyramid ends before a side gets shorter
@@ -36,16 +38,14 @@ class Frame:
 
     def fill(self, pixels: Image) -> None:
         self.pixels = pixels
+        pyramid, shapes = self.pyramid, self.shapes
         split_colour(pixels, self.colour)
-        extend_edges(self.colour, *self.shape, MARGIN)
-        _smooth(self.colour, *self.shape, self.pyramid[0])
-        extend_edges(self.pyramid[0], *self.shape, MARGIN)
-        for finer, level, shape in zip(self.pyramid, self.pyramid[1:], self.shapes[1:], strict=False):
-            _halve(finer, *shape, level)
-            extend_edges(level, *shape, MARGIN)
-        self.brightness = quantile(picture(self.pyramid[-1], *self.shapes[-1]), 0.4)
-        index = min(2, len(self.pyramid) - 1)
-        self.contrast = cv2.meanStdDev(picture(self.pyramid[index], *self.shapes[index])[0])[1].item() + 1
+        _smooth(self.colour, *self.shape, pyramid[0])
+        for index in range(1, len(pyramid)):
+            _halve(pyramid[index - 1], *shapes[index], pyramid[index])
+        index = min(2, len(pyramid) - 1)
+        self.brightness = _typical(pyramid[-1], *shapes[-1])
+        self.contrast = _deviation(pyramid[index], *shapes[index]) + 1
 
     def expose(self, gain: float, offset: float) -> None:
         """Make the planes look as if taken at another exposure."""
@@ -83,26 +83,29 @@ def split_colour(pixels: Image, colour: Shorts) -> None:
         redness, greenness = colour[1, MARGIN + y, MARGIN:], colour[2, MARGIN + y, MARGIN:]
         for x in range(width):
             blue, green, red = np.int16(row[3 * x]), np.int16(row[3 * x + 1]), np.int16(row[3 * x + 2])
-            brightness[x] = (blue + green + green + red) * (SHORT_ONE // 4)
-            redness[x] = (red - blue) * (SHORT_ONE // 2)
-            greenness[x] = (green + green - red - blue) * (SHORT_ONE // 4)
+            both, greens = np.int16(red + blue), np.int16(green + green)  # Without the casts, numba takes 64 bits.
+            brightness[x] = np.int16(greens + both) * (SHORT_ONE // 4)
+            redness[x] = np.int16(red - blue) * (SHORT_ONE // 2)
+            greenness[x] = np.int16(greens - both) * (SHORT_ONE // 4)
 
 
 @inline
-def smoothed(planes: Shorts, layer: int, x: int, y: int) -> Patch:
+def _smoothed(planes: Shorts, x: int, y: int) -> Patch:
     """The patch at (x, y) under a 3x3 binomial filter."""
-    place = at(planes, layer, x, y)
-    above = read(place, -1, -1) + 2 * read(place, 0, -1) + read(place, 1, -1)
-    level = read(place, -1, 0) + 2 * read(place, 0, 0) + read(place, 1, 0)
-    below = read(place, -1, 1) + 2 * read(place, 0, 1) + read(place, 1, 1)
-    return (above + 2 * level + below) * (1 / 16)
+    place = at(planes, 0, x, y)
+    above = read_stored(place, -1, -1) + 2 * read_stored(place, 0, -1) + read_stored(place, 1, -1)
+    level = read_stored(place, -1, 0) + 2 * read_stored(place, 0, 0) + read_stored(place, 1, 0)
+    below = read_stored(place, -1, 1) + 2 * read_stored(place, 0, 1) + read_stored(place, 1, 1)
+    return (above + 2 * level + below) * (unit(place) / 16)
 
 
 @kernel
 def _smooth(colour: Shorts, height: int, width: int, level: Floats) -> None:
+    extend_edges(colour, height, width, MARGIN)
     for y in range(0, height, SIDE):
         for x in range(0, width, SIDE):
-            store(level, 0, x, y, smoothed(colour, 0, x, y))
+            store(level, 0, x, y, _smoothed(colour, x, y))
+    extend_edges(level, height, width, MARGIN)
 
 
 @kernel
@@ -119,3 +122,22 @@ def _halve(finer: Floats, height: int, width: int, level: Floats) -> None:
         row = level[0, MARGIN + y, MARGIN:]
         for x in range(width):
             row[x] = columns[2 * x] + columns[2 * x + 3] + three * (columns[2 * x + 1] + columns[2 * x + 2])
+    extend_edges(level, height, width, MARGIN)
+
+
+@kernel
+def _typical(level: Floats, height: int, width: int) -> float:
+    values = np.empty(height * width)
+    for index in range(len(values)):
+        values[index] = level[0, MARGIN + index // width, MARGIN + index % width]
+    return quantile(values, 0.4)
+
+
+@kernel
+def _deviation(level: Floats, height: int, width: int) -> float:
+    total = squares = 0.0
+    for y in range(height):
+        row = level[0, MARGIN + y, MARGIN:]
+        for x in range(width):
+            total, squares = total + row[x], squares + np.float64(row[x]) ** 2
+    return math.sqrt(max(squares / (height * width) - (total / (height * width)) ** 2, 0.0))

@@ -5,15 +5,16 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from ...arrays import Image, Matrix
+from ...arrays import Image, Integers, Matrix
 from ...limits import SMALLEST_SIDE
 from ..compiled import Workers, inline, kernel
 
-# Frames are halved, but to no fewer and no more pixels than these. So a larger frame never shows less, or costs less.
-FEWEST_PIXELS, MOST_PIXELS = 320 * 240, 512 * 270
+# Frames are halved, but to no fewer and no more pixels than these, so that detail and cost grow steadily with size.
+LEAST_AREA, MOST_AREA = 320 * 240, 512 * 270
 NEARLY_WHOLE = 0.04  # A factor within this share of a whole one is rounded up to it, which is quicker and sharper.
 _HALVES = np.uint64(0x0080_0080_0080)  # for rounding
 
@@ -23,14 +24,11 @@ class Scaling:
 
     def __init__(self, input_height: int, input_width: int, working_pixels: int) -> None:
         pixels = input_height * input_width
-        factor = math.sqrt(pixels / (working_pixels or min(max(pixels / 4, FEWEST_PIXELS), MOST_PIXELS)))
+        factor = math.sqrt(pixels / (working_pixels or min(max(pixels / 4, LEAST_AREA), MOST_AREA)))
         factor = math.ceil(factor) if math.ceil(factor) < factor * (1 + NEARLY_WHOLE) else factor
         self.factor = float(max(min(factor, min(input_height, input_width) // SMALLEST_SIDE), 1))
         self.input_shape = (input_height, input_width)
         self.shape = (int(input_height / self.factor + 1e-9), int(input_width / self.factor + 1e-9))
-        offset = (self.factor - 1) / 2
-        self._input_from_working = np.array([[self.factor, 0, offset], [0, self.factor, offset], [0, 0, 1]])
-        self._working_from_input = np.linalg.inv(self._input_from_working)
         # Rows are summed to 10 bits, and columns then to 16.
         self._down, self._across = (
             _area_taps(self.shape[0], self.factor, 256),
@@ -38,23 +36,47 @@ class Scaling:
         )
 
     def shrink(self, frame: Image, workers: Workers) -> Image:
-        shrunk = np.empty((*self.shape, frame.shape[2]), np.uint8)
+        (height, width), shrunk = self.shape, np.empty((*self.shape, frame.shape[2]), np.uint8)
+        if self.factor == 2:  # OpenCV is twice as fast at this factor, and several times slower at any other.
+            cv2.resize(frame[: 2 * height, : 2 * width], (width, height), shrunk, interpolation=cv2.INTER_AREA)
+            return shrunk
         # A read-only view, so that read-only and writable frames share one compiled kernel.
         rows = frame.reshape(len(frame), -1)
         rows.flags.writeable = False
-        workers.over_rows(_shrink, self.shape[0], rows, self._down, self._across, shrunk)
+        workers.over_rows(_shrink, height, rows, self._down, self._across, shrunk)
         return shrunk
 
     def in_input_pixels(self, homography: Matrix) -> Matrix:
-        scaled = self._input_from_working @ homography @ self._working_from_input
-        return scaled / scaled[2, 2]
+        return _enlarged(homography, self.factor)
 
-    def boxes_in_input(self, edges: np.ndarray) -> np.ndarray:
-        """From N x 4 left, top, right and bottom, to left, top, width and height. Odd last pixels go with the edge."""
-        boxes = np.where(edges < 2 * self.shape[::-1], edges.clip(0) * self.factor + 0.5, 2 * self.input_shape[::-1])
-        boxes = boxes.astype(int)
-        boxes[:, 2:] -= boxes[:, :2]
-        return boxes
+    def boxes_in_input(self, boxes: np.ndarray) -> Integers:
+        """From records of edges, to N x 4 left, top, width and height. Odd last pixels go with the edge."""
+        return _boxes_in_input(boxes, self.factor, self.shape, self.input_shape)
+
+
+@kernel
+def _enlarged(homography: Matrix, factor: float) -> Matrix:
+    scaled, offset = homography.copy(), (factor - 1) / 2
+    for index in range(3):
+        scaled[index, 0], scaled[index, 1] = scaled[index, 0] / factor, scaled[index, 1] / factor
+        scaled[index, 2] -= offset * (scaled[index, 0] + scaled[index, 1])
+    for row in range(3):
+        for column in range(3):
+            moved = scaled[row, column] * factor + offset * scaled[2, column] if row < 2 else scaled[row, column]
+            scaled[row, column] = moved / scaled[2, 2]
+    scaled[2, 2] = 1
+    return scaled
+
+
+@kernel
+def _boxes_in_input(boxes: np.ndarray, factor: float, shape: tuple[int, int], input_shape: tuple[int, int]) -> Integers:
+    xywh = np.empty((len(boxes), 4), np.int64)
+    for index, box in enumerate(boxes):
+        for side, edge in enumerate((box.left, box.top, box.right, box.bottom)):
+            axis = 1 - side % 2
+            pixel = int(max(edge, 0.0) * factor + 0.5) if edge < shape[axis] else input_shape[axis]
+            xywh[index, side] = pixel - (xywh[index, side - 2] if side > 1 else 0)
+    return xywh
 
 
 class _Taps(NamedTuple):

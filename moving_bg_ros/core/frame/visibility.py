@@ -9,7 +9,8 @@ import math
 
 from ...arrays import Floats
 from ..compiled import kernel
-from ..compiled.patch import SIDE, at, filled, mean, read
+from ..compiled.patch import SIDE, at, filled, mean
+from ..compiled.planes import read
 from .frame import Frame
 
 LEAST_CLARITY = 3.0  # the frame's contrast over its noise

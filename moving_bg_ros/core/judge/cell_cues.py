@@ -12,7 +12,7 @@ from ..camera.klt import mismatch
 from ..compiled import Workers, inline, kernel
 from ..compiled.numerics import quantile
 from ..compiled.patch import MARGIN, SIDE, Patch, filled, larger, root
-from ..compiled.planes import blend, load, load_pair, new_planes, store_pair
+from ..compiled.planes import blend, load, load_pair, new_planes, store, store_pair, tiles
 from ..flow.cells import (
     ALONG,
     CELL,
@@ -22,10 +22,8 @@ from ..flow.cells import (
     SHIFT_X,
     SHIFT_Y,
     STATIC_X,
-    STATIC_Y,
     TRAVEL_X,
     XX,
-    XY,
     YY,
     Flow,
     cell_grid,
@@ -61,70 +59,79 @@ class CellCues:
 
     def measure(self, measured: Measurements, local_colour: Floats, moving: Floats, inputs: Floats) -> None:
         """`moving` is the judge's verdict on the previous frame's cells."""
-        (frame, previous, egomotion, flow, fixed, motion, _), (rows, columns) = measured, self._grid
+        (frame, previous, egomotion, flow, fixed, motion, _), rows = measured, self._grid[0]
         self._frames += 1
         self._lately, self._earlier = self._earlier, self._lately
-        _carry(
-            flow.origins, self._earlier, moving, math.exp(-motion.step_s / MOVED_MEMORY_S), rows, columns, self._lately
-        )
-        self._workers.over_rows(_compare, rows, columns, flow, frame.pyramid[0], previous.pyramid[0], self.gains)
+        kept = math.exp(-motion.step_s / MOVED_MEMORY_S)
+        jitter_px = _carry(flow, self._earlier, moving, kept, self._grid, self._lately) + 0.02
+        levels = frame.pyramid[0], previous.pyramid[0]
+        self._workers.over_rows(_compare, tiles(rows), self._grid, flow, *levels, self.gains)
 
         rate = max(1 - math.exp(-motion.step_s / SPEED_MEMORY_S), 1 / self._frames)
-        jitter_px = quantile(_ground_errors_px(flow, rows, columns), 0.5) + 0.02
-        posed = float(egomotion.level_ground.any())
+        posed = float(any(egomotion.level_ground.tolist()))
         scales = _Scales(rate, jitter_px, egomotion.epipolar_error_px + 0.02, abs(egomotion.nearness), posed)
-        _motion_cues(flow, self.gains, scales, rows, columns, self._lately, inputs)
+        _motion_cues(flow, self.gains, scales, self._grid, self._lately, inputs)
 
-        errors = 10 * jitter_px, 5 * egomotion.epipolar_error_px, 2 * egomotion.plane_error_px
+        errors = 10 * jitter_px, 5 * egomotion.epipolar_error_px, 2 * egomotion.parallax_px
         whole_frame = motion.step_s * 15, *errors, frame.contrast**2 / flow.noise / 2000, (self._frames / 5) ** 2
         _cell_colours(local_colour, frame.brightness, frame.contrast, self._colours)
-        _other_cues(flow, self._lately, self._colours, fixed, np.array(whole_frame), rows, columns, inputs)
+        _other_cues(flow, self._lately, self._colours, fixed, whole_frame, self._grid, inputs)
 
 
 @kernel
-def _ground_errors_px(flow: Flow, rows: int, columns: int) -> Floats:
-    """How far some of the cells with texture are from the ground's shift."""
-    errors, count = np.empty((rows // 4 + 1) * (columns // 4 + 1), np.float32), 0
-    for r in range(MARGIN, MARGIN + rows, 4):
-        for c in range(MARGIN, MARGIN + columns, 4):
-            x, y = (
-                flow.origins[SHIFT_X, r, c] - flow.ground[0, r, c],
-                flow.origins[SHIFT_Y, r, c] - flow.ground[1, r, c],
-            )
-            errors[count] = math.sqrt(x * x + y * y)
-            count += flow.matches[XX, r, c] + flow.matches[YY, r, c] > flow.noise
-    return errors[:count]
-
-
-@kernel
-def _carry(
-    origins: Floats, earlier: Floats, moving: Floats, kept: float, rows: int, columns: int, lately: Floats
-) -> None:
+def _carry(flow: Flow, earlier: Floats, moving: Floats, kept: float, grid: tuple[int, int], lately: Floats) -> float:
+    """Moves what the cells remember along their paths. Returns the typical one's distance from the ground's shift."""
+    origins, (rows, columns) = flow.origins, grid
     for r in range(MARGIN, MARGIN + rows):
         for c in range(MARGIN, MARGIN + columns):
             from_r = np.uint64(min(max(int(r + origins[SHIFT_Y, r, c] / CELL + 0.5), MARGIN), MARGIN + rows - 1))
             from_c = np.uint64(min(max(int(c + origins[SHIFT_X, r, c] / CELL + 0.5), MARGIN), MARGIN + columns - 1))
             for layer in range(_MOVED):
                 lately[layer, r, c] = earlier[layer, from_r, from_c]
-            lately[_MOVED, r, c] = (
-                earlier[_MOVED, from_r, from_c] * kept + moving[0, from_r, from_c] * (1 - kept) + 1e-6
-            )
+            moved = earlier[_MOVED, from_r, from_c] * kept + moving[0, from_r, from_c] * (1 - kept)
+            lately[_MOVED, r, c] = moved + 1e-6
+    return _typical_ground_error_px(flow, rows, columns)
+
+
+@inline
+def _typical_ground_error_px(flow: Flow, rows: int, columns: int) -> float:
+    """Of the cells with texture."""
+    matches, origins, ground, _, noise = flow
+    errors, count = np.empty((rows // 4 + 1) * (columns // 4 + 1)), 0
+    for r in range(MARGIN, MARGIN + rows, 4):
+        for c in range(MARGIN, MARGIN + columns, 4):
+            x, y = origins[SHIFT_X, r, c] - ground[0, r, c], origins[SHIFT_Y, r, c] - ground[1, r, c]
+            errors[count] = math.sqrt(x * x + y * y)
+            count += matches[XX, r, c] + matches[YY, r, c] > noise
+    return quantile(errors[:count], 0.5)
 
 
 @kernel
-def _compare(first: int, end: int, columns: int, flow: Flow, level: Floats, previous: Floats, gains: Floats) -> None:
-    matches, origins, ground, parallax, noise = flow
-    for row in range(first, end):
-        for column in range(columns):
-            r, c, left, top = MARGIN + row, MARGIN + column, column * CELL - 2, row * CELL - 2
-            rivals = (ground[0, r, c], ground[1, r, c]), (parallax[STATIC_X, r, c], parallax[STATIC_Y, r, c])
-            for layer, (rival_x, rival_y) in enumerate(rivals):
-                x, y, cost = origins[SHIFT_X, r, c] - rival_x, origins[SHIFT_Y, r, c] - rival_y, matches[COST, r, c]
-                if x * x + y * y > LINEAR_PX**2:
-                    worse_by = mismatch(load(level, 0, left, top), previous, left + rival_x, top + rival_y) - cost
-                else:
-                    worse_by = matches[XX, r, c] * x * x + 2 * matches[XY, r, c] * x * y + matches[YY, r, c] * y * y
-                gains[layer, r, c] = origins[SEEN, r, c] * worse_by / (cost + noise / 2)
+def _compare(
+    first: int, end: int, grid: tuple[int, int], flow: Flow, level: Floats, previous: Floats, gains: Floats
+) -> None:
+    (matches, origins, ground, parallax, noise), (rows, columns) = flow, grid
+    for top in range(first * SIDE, end * SIDE, SIDE):
+        for layer, rival in enumerate((ground, parallax[STATIC_X:])):
+            for c in range(0, columns, SIDE):
+                (shift_x, shift_y), (x, y) = load_pair(origins, SHIFT_X, c, top), load_pair(rival, 0, c, top)
+                (xx, xy, yy), x, y = tensor_at(matches, c, top), shift_x - x, shift_y - y
+                gain = load(origins, SEEN, c, top) / (load(matches, COST, c, top) + noise / 2)
+                far = x * x + y * y > LINEAR_PX**2
+                store(gains, layer, c, top, gain * (across_edges(xx, xy, yy, x, y) * (1 - far) - far))
+            for row in range(top, min(top + SIDE, rows)):
+                r = MARGIN + row
+                costs, line = matches[COST, r, MARGIN:], gains[layer, r, MARGIN : MARGIN + columns]
+                _match_rivals(level, previous, row, rival[:, r, MARGIN:], costs, line)
+
+
+@inline
+def _match_rivals(level: Floats, previous: Floats, row: int, rival: Floats, costs: Floats, gains: Floats) -> None:
+    """In a row of cells, for those that `_compare` has marked with the negative of their scale."""
+    for c in range(len(gains)):
+        if gains[c] < 0:
+            left, top = c * CELL - 2, row * CELL - 2
+            gains[c] *= costs[c] - mismatch(load(level, 0, left, top), previous, left + rival[0, c], top + rival[1, c])
 
 
 @inline
@@ -150,11 +157,11 @@ def _length(x: Patch, y: Patch) -> Patch:
 
 @kernel
 def _motion_cues(
-    flow: Flow, gains: Floats, scales: _Scales, rows: int, columns: int, lately: Floats, inputs: Floats
+    flow: Flow, gains: Floats, scales: _Scales, grid: tuple[int, int], lately: Floats, inputs: Floats
 ) -> None:
     (_, origins, ground, parallax, _), (rate, jitter_px, epipolar_px, nearness, posed) = flow, scales
-    for r in range(0, rows, SIDE):
-        for c in range(0, columns, SIDE):
+    for r in range(0, grid[0], SIDE):
+        for c in range(0, grid[1], SIDE):
             (shift_x, shift_y), (ground_x, ground_y) = load_pair(origins, SHIFT_X, c, r), load_pair(ground, 0, c, r)
             x, y, (own_gain, off_gain) = shift_x - ground_x, shift_y - ground_y, load_pair(gains, OWN_GAIN, c, r)
             mean_x, mean_y, now, mean = _departure(x, y, own_gain, flow, rate, lately, _OWN_X, c, r)
@@ -205,11 +212,11 @@ def _cell_colours(local_colour: Floats, brightness: float, contrast: float, colo
 
 @kernel
 def _other_cues(
-    flow: Flow, lately: Floats, colours: Floats, fixed: Floats, whole_frame: np.ndarray, rows: int, columns: int,
+    flow: Flow, lately: Floats, colours: Floats, fixed: Floats, whole_frame: tuple[float, ...], grid: tuple[int, int],
     inputs: Floats,
 ) -> None:  # fmt: skip
-    for r in range(0, rows, SIDE):
-        for c in range(0, columns, SIDE):
+    for r in range(0, grid[0], SIDE):
+        for c in range(0, grid[1], SIDE):
             xx, xy, yy = tensor_at(flow.matches, c, r)
             texture, corner = (xx + yy) / (16 * flow.noise), larger(xx * yy - xy * xy, 0) / (xx + yy + 1e-3)
             put_cell_cues(inputs, CELL_CUE.texture, c, r, compressed(texture), compressed(corner / (4 * flow.noise)))

@@ -10,8 +10,8 @@ import numpy as np
 from ...arrays import Floats
 from ..compiled import inline
 from ..compiled.fixed_point import BYTE_ONE, ONE, paired, write_bytes, write_pooled
-from ..compiled.patch import SIDE, Patch, at, root
-from ..compiled.planes import new_planes, picture, store, tiles
+from ..compiled.patch import MARGIN, SIDE, Patch, at, root
+from ..compiled.planes import new_planes, store, tiles
 from ..flow.cells import cell_grid
 
 _PixelCues = namedtuple(
@@ -36,12 +36,12 @@ INPUTS = CELL_CUES + 4 * PIXEL_CUES  # each cell's own cues, then each pixel cue
 
 class Cues(NamedTuple):
     pixels: np.ndarray  # bytes: rows x columns of tiles x PIXEL_CUES x the tile's rows x columns
-    inputs: Floats  # planes of cells, with two of the network's inputs in each
+    inputs: Floats  # one plane of cells for each pair of the network's inputs, side by side in one layer
 
     @classmethod
     def for_frame(cls, height: int, width: int) -> Cues:
         pixels = np.zeros((tiles(height), tiles(width), PIXEL_CUES, SIDE, SIDE), np.int8)
-        return cls(pixels, new_planes(INPUTS // 2, *cell_grid(height, width)))
+        return cls(pixels, new_inputs(*cell_grid(height, width)))
 
     def of_pixels(self) -> np.ndarray:
         """Height x width x PIXEL_CUES, times BYTE_ONE, up to whole tiles."""
@@ -49,8 +49,8 @@ class Cues(NamedTuple):
 
     def of_cells(self) -> np.ndarray:
         """Rows x columns x CELL_CUES."""
-        pairs = picture(self.inputs[: CELL_CUES // 2], 2 * len(self.pixels), 2 * self.pixels.shape[1])
-        return np.ascontiguousarray(pairs.transpose(1, 2, 0)).view(np.int16) / ONE
+        pairs = by_cell(self.inputs, 2 * len(self.pixels), 2 * self.pixels.shape[1])[..., : CELL_CUES // 2]
+        return np.ascontiguousarray(pairs).view(np.int16) / ONE
 
     def by_name(self, height: int, width: int) -> dict[str, Floats]:
         stacks = self.of_pixels()[:height, :width] / BYTE_ONE, self.of_cells()
@@ -58,18 +58,35 @@ class Cues(NamedTuple):
         return dict(zip(PIXEL_CUE._fields + CELL_CUE._fields, planes, strict=True))
 
 
+def new_inputs(rows: int, columns: int) -> Floats:
+    """Side by side, so that all that the network reads for a row of cells is in one stretch of memory."""
+    return new_planes(1, rows, INPUTS // 2 * tiles(columns) * SIDE)
+
+
+def by_cell(inputs: Floats, rows: int, columns: int) -> Floats:
+    """A view: rows x columns x pairs."""
+    return (
+        inputs[0, MARGIN : MARGIN + rows, MARGIN:-MARGIN].reshape(rows, INPUTS // 2, -1)[..., :columns].swapaxes(1, 2)
+    )
+
+
+@inline
+def pair_step(inputs: Floats) -> int:
+    return (inputs.shape[2] - 2 * MARGIN) // (INPUTS // 2)
+
+
 @inline
 def put_cell_cues(inputs: Floats, cue: int, c: int, r: int, first: Patch, second: Patch) -> None:
     """An even cue and the next, for 8x8 cells."""
-    store(inputs, cue // 2, c, r, paired(first, second))
+    store(inputs, 0, c + cue // 2 * pair_step(inputs), r, paired(first, second))
 
 
 @inline
 def put_pixel_cue(cues: Cues, cue: int, c: int, r: int, patch: Patch) -> None:
     """For the tile in column `c` and row `r`."""
     write_bytes(cues.pixels, (r * cues.pixels.shape[1] + c) * PIXEL_CUES + cue, patch)
-    layer = CELL_CUES // 2 + 2 * cue
-    write_pooled(at(cues.inputs, layer, 2 * c, 2 * r), at(cues.inputs, layer + 1, 2 * c, 2 * r), patch)
+    step = pair_step(cues.inputs)
+    write_pooled(at(cues.inputs, 0, 2 * c, 2 * r), (CELL_CUES // 2 + 2 * cue) * step, step, patch)
 
 
 @inline

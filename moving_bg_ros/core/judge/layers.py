@@ -25,7 +25,7 @@ class Layer(NamedTuple):
     rectified: bool = True
 
 
-ENCODER = (
+UNGATED = (
     Layer("stem", "cues", 32),
     Layer("down1", "stem", 32, 2),
     Layer("encode1", "down1", 32, 3, "down1"),
@@ -39,13 +39,13 @@ ENCODER = (
     Layer("decode2", "merge2", 48, 3, "merge2"),
     Layer("gate", "decode2", 16, rectified=False),
     Layer("up1", "decode2", 32, rectified=False),
-)
-DECODER = (  # needed only where the gate is open
     Layer("merge1", "encode1", 32, 1, "up1"),
+)
+GATED = (  # needed only round the blocks in which the gate is open
     Layer("decode1", "merge1", 32, 3, "merge1"),
     Layer("up0", "decode1", 16, rectified=False),
     Layer("merge0", "stem", 16, 1, "up0"),
     Layer("decode0", "merge0", 16, 3, "merge0"),
     Layer("verdict", "decode0", OUTPUTS, rectified=False),
 )
-LAYERS = ENCODER + DECODER
+LAYERS = UNGATED + GATED

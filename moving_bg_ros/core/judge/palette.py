@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import cv2
+from typing import NamedTuple
+
 import numpy as np
 
 from ...arrays import Floats, Image, Mask, Shorts
-from ..compiled import kernel
+from ..compiled import inline, kernel
 from ..compiled.patch import MARGIN, SHORT_ONE, SIDE, filled, mean
 from ..compiled.planes import load, new_planes, tiles
 from .cues import PIXEL_CUE, Cues, put_pixel_cue
@@ -14,34 +15,49 @@ from .cues import PIXEL_CUE, Cues, put_pixel_cue
 COUNT_KEPT = 0.8  # from frame to frame, so that one wrong outline does not set the colours
 
 _BINS = 16**3
-_ROUND_A_TILE = np.ones((5, 5), np.uint8)
+_REACH = 2  # tiles from a mover
+
+
+class _Memory(NamedTuple):
+    counts: Floats  # of each bin, on the ground and on the movers
+    odds: Floats
+    bins: np.ndarray  # each pixel's, in the last frame
+    near: Mask  # which tiles are, with a border of _REACH
+    tile: Floats
 
 
 class Palette:
     def __init__(self, height: int, width: int) -> None:
-        self._counts = np.zeros((2, _BINS), np.float32)  # ground, movers
-        self._odds = np.zeros(_BINS, np.float32)
-        self._believed: Mask = np.zeros((tiles(height), tiles(width)), np.uint8)
-        self._bins = np.zeros((tiles(height) * SIDE, tiles(width) * SIDE), np.uint16)  # each pixel's, in the last frame
-        self._tile = new_planes(1, SIDE, SIDE)
+        rows, columns = tiles(height), tiles(width)
+        self._memory = _Memory(
+            np.zeros((2, _BINS), np.float32),
+            np.zeros(_BINS, np.float32),
+            np.zeros((rows * SIDE, columns * SIDE), np.uint16),
+            np.zeros((rows + 2 * _REACH, columns + 2 * _REACH), np.uint8),
+            new_planes(1, SIDE, SIDE),
+        )
 
     def vote(self, pixels: Image, earlier_belief: Shorts, cues: Cues) -> None:
         """Near the movers, positive for their colours and negative for the ground's; elsewhere 0."""
-        _mark_believed_tiles(earlier_belief, self._believed)
-        near = cv2.dilate(self._believed, _ROUND_A_TILE)
-        _count(self._bins, earlier_belief, near, self._counts, self._odds)
-        _sort_into_bins(pixels, self._bins)
-        _look_up(self._bins, near, self._odds, self._tile, cues)
+        _vote(pixels, earlier_belief, self._memory, cues)
 
 
 @kernel
-def _mark_believed_tiles(belief: Shorts, marks: Mask) -> None:
-    for row in range(marks.shape[0]):
-        for column in range(marks.shape[1]):
-            marks[row, column] = mean(load(belief, 0, column * SIDE, row * SIDE) > 127.5) > 0
+def _vote(pixels: Image, belief: Shorts, memory: _Memory, cues: Cues) -> None:
+    (counts, odds, bins, near, tile), (rows, columns) = memory, cues.pixels.shape[:2]
+    near[:] = 0
+    for r in range(rows):
+        for c in range(columns):
+            if mean(load(belief, 0, c * SIDE, r * SIDE) > 127.5) > 0:
+                for offset in range((2 * _REACH + 1) ** 2):
+                    near[np.uint64(r + offset // (2 * _REACH + 1)), np.uint64(c + offset % (2 * _REACH + 1))] = 1
+    inner = near[_REACH:-_REACH, _REACH:-_REACH]
+    _count(bins, belief, inner, counts, odds)
+    _sort_into_bins(pixels, bins)
+    _look_up(bins, inner, odds, tile, cues)
 
 
-@kernel
+@inline
 def _sort_into_bins(pixels: Image, bins: np.ndarray) -> None:
     height, width, channels = pixels.shape
     values = pixels.reshape(height, -1)
@@ -53,7 +69,7 @@ def _sort_into_bins(pixels: Image, bins: np.ndarray) -> None:
             line[x] = row[x] >> 4
 
 
-@kernel
+@inline
 def _count(bins: np.ndarray, belief: Shorts, near: Mask, counts: Floats, odds: Floats) -> None:
     for y in range(0, len(bins), 2):
         for column in range(near.shape[1]):
@@ -71,14 +87,14 @@ def _count(bins: np.ndarray, belief: Shorts, near: Mask, counts: Floats, odds: F
         of_ground[index], of_movers[index] = ground * kept + floor, movers * kept + floor  # never slow denormals
 
 
-@kernel
+@inline
 def _look_up(bins: np.ndarray, near: Mask, odds: Floats, tile: Floats, cues: Cues) -> None:
     for r in range(near.shape[0]):
         for c in range(near.shape[1]):
-            likeness = filled(0)
-            if near[r, c]:
-                for y in range(SIDE):
-                    for x in range(SIDE):
-                        tile[0, MARGIN + y, MARGIN + x] = odds[bins[np.uint64(r * SIDE + y), np.uint64(c * SIDE + x)]]
-                likeness = load(tile, 0, 0, 0)
-            put_pixel_cue(cues, PIXEL_CUE.likeness, c, r, likeness)
+            if not near[r, c]:
+                put_pixel_cue(cues, PIXEL_CUE.likeness, c, r, filled(0))
+                continue
+            for y in range(SIDE):
+                for x in range(SIDE):
+                    tile[0, MARGIN + y, MARGIN + x] = odds[bins[np.uint64(r * SIDE + y), np.uint64(c * SIDE + x)]]
+            put_pixel_cue(cues, PIXEL_CUE.likeness, c, r, load(tile, 0, 0, 0))

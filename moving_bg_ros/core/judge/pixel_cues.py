@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from ...arrays import Floats, Shorts
 from ..background.carry import tile_source
 from ..compiled import Workers, inline, kernel
-from ..compiled.patch import MARGIN, SIDE, Patch, filled, mean
+from ..compiled.patch import MARGIN, SIDE, Patch, at, filled, mean, read_stored, unit
 from ..compiled.planes import between, blend, clamp, load, look_ahead, sample, tiles
 from ..flow.cells import SHIFT_X, SHIFT_Y, Flow
 from ..frame.frame import Frame
@@ -33,7 +32,7 @@ class _Sources(NamedTuple):
 
 def local_colour(frame: Frame) -> Floats:
     """The mean colour round each corner of the tiles: rows x columns x 3."""
-    return cv2.blur(_tile_means(frame.colour, *map(tiles, frame.shape)), (2, 2))
+    return _corner_means(frame.colour, *map(tiles, frame.shape))
 
 
 def measure_pixel_cues(
@@ -46,13 +45,18 @@ def measure_pixel_cues(
 
 
 @kernel
-def _tile_means(colour: Shorts, rows: int, columns: int) -> Floats:
-    """The last row and column are there twice."""
-    means = np.zeros((rows + 1, columns + 1, 3), np.float32)
+def _corner_means(colour: Shorts, rows: int, columns: int) -> Floats:
+    tile_means, means = np.empty((rows, columns), np.float32), np.zeros((rows + 1, columns + 1, 3), np.float32)
     for channel in range(len(colour)):
+        for r in range(rows):
+            for c in range(columns):
+                place = at(colour, channel, c * SIDE, r * SIDE)
+                tile_means[r, c] = mean(read_stored(place, 0, 0)) * unit(place) / 4
         for r in range(rows + 1):
+            above, below = tile_means[abs(r - 1)], tile_means[min(r, rows - 1)]
             for c in range(columns + 1):
-                means[r, c, channel] = mean(load(colour, channel, min(c, columns - 1) * SIDE, min(r, rows - 1) * SIDE))
+                left, right = np.uint64(abs(c - 1)), np.uint64(min(c, columns - 1))
+                means[r, c, channel] = above[left] + above[right] + below[left] + below[right]
     return means
 
 
@@ -60,13 +64,13 @@ def _tile_means(colour: Shorts, rows: int, columns: int) -> Floats:
 def _pixel_cues(first: int, end: int, sources: _Sources, flow: Flow, cues: Cues) -> None:
     for r in range(first, end):
         for c in range(cues.pixels.shape[1]):
-            look_ahead(sources.colour, c * SIDE, r * SIDE)
-            look_ahead(sources.expected, c * SIDE, r * SIDE)
-            look_ahead(sources.changed, c * SIDE, r * SIDE)
+            look_ahead(sources.colour, 3, c * SIDE, r * SIDE)
+            look_ahead(sources.expected, 3, c * SIDE, r * SIDE)
+            look_ahead(sources.changed, 1, c * SIDE, r * SIDE)
             _appearance(sources, c, r, cues)
         for c in range(cues.pixels.shape[1]):
-            look_ahead(sources.previous[:1], c * SIDE, r * SIDE)
-            look_ahead(sources.belief, c * SIDE, r * SIDE)
+            look_ahead(sources.previous, 1, c * SIDE, r * SIDE)
+            look_ahead(sources.belief, 1, c * SIDE, r * SIDE)
             _motion(sources, flow, c, r, cues)
 
 
@@ -94,7 +98,7 @@ def _motion(sources: _Sources, flow: Flow, c: int, r: int, cues: Cues) -> None:
     colour, _, _, _, previous, belief, gains, noise, _ = sources
     x, y = c * SIDE, r * SIDE
     (rest_x, rest_y), (row, column) = tile_source(flow.ground, x, y), _clearest_cell(gains, c, r)
-    resting, vote = _squared_error(colour, previous, 0, x, y, rest_x, rest_y), filled(0)
+    resting = _squared_error(colour, previous, 0, x, y, rest_x, rest_y)
     remembered = sample(belief, 0, rest_x, rest_y)
     put_pixel_cue(cues, PIXEL_CUE.flicker, c, r, squashed(resting, (5 * noise) ** 2))
     if gains[OWN_GAIN, row, column] > 1:  # The tile moves, but which of its pixels do?
@@ -106,7 +110,9 @@ def _motion(sources: _Sources, flow: Flow, c: int, r: int, cues: Cues) -> None:
             resting += _squared_error(colour, previous, channel, x, y, rest_x, rest_y)
         vote = (resting - moving) / (resting + moving + (2 * noise) ** 2)
         remembered = blend(remembered, sample(belief, 0, moved_x, moved_y), clamp(1 + 3 * vote, 0, 1))
-    put_pixel_cue(cues, PIXEL_CUE.moved, c, r, vote)
+        put_pixel_cue(cues, PIXEL_CUE.moved, c, r, vote)
+    else:
+        put_pixel_cue(cues, PIXEL_CUE.moved, c, r, filled(0))
     put_pixel_cue(cues, PIXEL_CUE.belief, c, r, remembered * (1 / 255))
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 import cv2
@@ -10,8 +12,8 @@ import numpy as np
 from ...arrays import Floats, Mask, Shorts
 from ..compiled import Workers, inline, kernel
 from ..compiled.fixed_point import BYTE_ONE, ONE, read_bytes
-from ..compiled.patch import MARGIN, SHORT_ONE, SIDE, Patch, columns, filled, larger, rows
-from ..compiled.planes import extend_edges, new_planes, new_shorts, picture, ramp, store
+from ..compiled.patch import MARGIN, SHORT_ONE, SIDE, Patch, columns, filled, larger, rows, stacked
+from ..compiled.planes import extend_edges, new_planes, new_shorts, ramp, store
 from ..flow.cells import CELL, cell_grid
 from .cell_cues import CellCues
 from .cues import PIXEL_CUES, Cues
@@ -38,11 +40,14 @@ class Verdict(NamedTuple):
     gains: Floats
     cues: Cues
 
-    def moving_now(self) -> Mask:
-        """On the scale of `belief`, which also holds what has just stopped."""
-        logits, (height, width) = np.ascontiguousarray(self.cells[..., MOVING]), self.belief.shape
-        levels = cv2.addWeighted(logits, 127.5 / SURE_LOGIT / ONE, logits, 0, 127.5, dtype=cv2.CV_8U)
-        return cv2.copyTo(cv2.resize(levels, None, fx=CELL, fy=CELL)[:height, :width], self.belief)
+    def moving_now(self) -> Callable[[], Mask]:
+        """What gives that on the scale of `belief`, which also holds what has just stopped. Most users never ask."""
+        return functools.partial(_moving_levels, self.cells[..., MOVING].copy(), self.belief)
+
+
+def _moving_levels(logits: Shorts, belief: Mask) -> Mask:
+    levels = cv2.addWeighted(logits, 127.5 / SURE_LOGIT / ONE, logits, 0, 127.5, dtype=cv2.CV_8U)
+    return cv2.copyTo(cv2.resize(levels, None, fx=CELL, fy=CELL)[: len(belief), : belief.shape[1]], belief)
 
 
 class Judge:
@@ -50,7 +55,7 @@ class Judge:
         self._workers, grid = workers, cell_grid(height, width)
         self._cues = Cues.for_frame(height, width)
         self._cell_cues, self._palette = CellCues(height, width, workers), Palette(height, width)
-        self._network = Network(weights, self._cues.inputs, grid, workers)
+        self._network = Network(weights, self._cues.inputs, grid)
         self._cells = self._network.activations("verdict")
         self._belief, self._moving = new_shorts(1, height, width), new_planes(1, *grid)  # up to 255, and up to 1
 
@@ -63,9 +68,21 @@ class Judge:
 
         opened = self._network.run()
         self._workers.over_rows(_believe, len(cues.pixels), opened, self._cells, cues.pixels, belief, self._moving)
-        extend_edges(belief, *frame.shape, SIDE)
-        levels = cv2.convertScaleAbs(picture(belief, *frame.shape)[0], alpha=1 / SHORT_ONE)
-        return Verdict(cv2.threshold(levels, level_of(0), 255, cv2.THRESH_BINARY)[1], levels, self._cells, gains, cues)
+        return Verdict(*_as_masks(belief, *frame.shape), self._cells, gains, cues)
+
+
+@kernel
+def _as_masks(belief: Shorts, height: int, width: int) -> tuple[Mask, Mask]:
+    """The movers, and the belief."""
+    extend_edges(belief, height, width, SIDE)
+    movers, levels = np.empty((height, width), np.uint8), np.empty((height, width), np.uint8)
+    for y in range(height):
+        stored, mover, level = belief[0, MARGIN + y, MARGIN:], movers[y], levels[y]
+        for x in range(width):
+            level[x] = np.uint16(stored[x] + SHORT_ONE // 2) // np.uint16(SHORT_ONE)
+        for x in range(width):
+            mover[x] = 255 if level[x] > 127 else 0
+    return movers, levels
 
 
 @inline
@@ -84,12 +101,10 @@ def _along_row(strip: Floats, row: int, c: int, channel: int) -> Patch:
 
 @inline
 def _enlarged(strip: Floats, c: int, channel: int) -> Patch:
-    upper = _tent(rows(), -1) * _along_row(strip, 0, c, channel) + _tent(rows(), 0) * _along_row(strip, 1, c, channel)
-    return (
-        upper
-        + _tent(rows(), 1) * _along_row(strip, 2, c, channel)
-        + _tent(rows(), 2) * _along_row(strip, 3, c, channel)
-    )
+    a, b = _along_row(strip, 0, c, channel), _along_row(strip, 1, c, channel)
+    d, e = _along_row(strip, 2, c, channel), _along_row(strip, 3, c, channel)
+    shares = (rows() + 0.5) * (1 / CELL) - stacked(filled(-0.5), filled(0.5), filled(1.5))
+    return stacked(a, b, d) + stacked(b - a, d - b, e - d) * shares
 
 
 @inline

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from ...arrays import Integers
-from ..compiled import inline, kernel
+from ..compiled import inline
 from .blobs import Blobs
 from .boxes import Boxed, area, offset, overlap
 
@@ -34,11 +34,13 @@ ALIKE_AREAS = 2.5  # One thing's boxes differ by less than this factor.
 NOBODY = -1
 
 
-def associate(tracks: np.ndarray, blobs: Blobs, step_s: float) -> Integers:
-    """Set each track's `blob` and `sharing`. Returns each blob's track, or NOBODY."""
-    owners = _pair(tracks, blobs, step_s)
-    _share(tracks, blobs, step_s, owners)
-    return owners
+@inline
+def associate(tracks: np.ndarray, blobs: Blobs, step_s: float, owners: Integers) -> None:
+    """Set each track's `blob` and `sharing`, and in `owners` each blob's track, or NOBODY."""
+    _pair(tracks, blobs, step_s, owners)
+    for track in tracks:
+        if track.awake and track.blob == NOBODY and track.moving_s > SHARER_AGE_S:
+            _share(track, tracks, blobs, step_s, owners)
 
 
 @inline
@@ -93,11 +95,10 @@ def _alike(track: Boxed, velocity_x: float, velocity_y: float, step_s: float) ->
     return apart < ALIKE_SPEEDS * math.hypot(track.velocity_x, track.velocity_y) + ALIKE_PX / step_s
 
 
-@kernel
-def _pair(tracks: np.ndarray, blobs: Blobs, step_s: float) -> Integers:
+@inline
+def _pair(tracks: np.ndarray, blobs: Blobs, step_s: float, owners: Integers) -> None:
     """Pair those that are each other's best fit, round after round."""
-    owners, choices = np.empty(len(blobs), np.int64), np.empty(len(tracks), np.int64)
-    best_of_blob, best_of_track = np.empty(len(blobs)), np.empty(len(tracks))
+    choices, best_of_blob, best_of_track = np.empty(len(tracks), np.int64), np.empty(len(blobs)), np.empty(len(tracks))
     owners[:] = NOBODY
     for _ in range(3):
         best_of_blob[:], best_of_track[:], choices[:] = 0, 0, NOBODY
@@ -115,29 +116,19 @@ def _pair(tracks: np.ndarray, blobs: Blobs, step_s: float) -> Integers:
         for t, choice in enumerate(choices):
             if choice != NOBODY and owners[choice] == NOBODY and best_of_track[t] >= best_of_blob[choice]:
                 tracks[t].blob, owners[choice] = choice, t
-    return owners
 
 
-@kernel
-def _share(tracks: np.ndarray, blobs: Blobs, step_s: float, owners: Integers) -> None:
+@inline
+def _share(track: Boxed, tracks: np.ndarray, blobs: Blobs, step_s: float, owners: Integers) -> None:
     """Two tracks that run into one blob both go on, for a while, so that each keeps its id when they part."""
-    for track in tracks:
-        for b in range(len(blobs) if track.awake and track.blob == NOBODY and track.moving_s > SHARER_AGE_S else 0):
-            if owners[b] != NOBODY and overlap(blobs[b], track, 0.0, 0.0) > SHARER_INSIDE * area(track):
-                other = tracks[owners[b]]
-                limit_s = MERGING_S if _alike(other, track.velocity_x, track.velocity_y, step_s) else CROSSING_S
-                if (
-                    other.awake
-                    and other.age_s < min(SPLINTER_S, track.age_s)
-                    and limit_s == MERGING_S
-                    and other.id > track.id
-                ):
-                    track.id, other.id, track.age_s, other.age_s = other.id, track.id, other.age_s, track.age_s
-                if (
-                    other.awake
-                    and other.blob == b
-                    and track.shared_s < limit_s
-                    and area(track) > SHARER_SMALLEST * area(other)
-                ):
-                    track.blob, track.sharing, other.sharing = b, True, True
-                    break
+    for b, blob in enumerate(blobs):
+        if owners[b] == NOBODY or overlap(blob, track, 0.0, 0.0) <= SHARER_INSIDE * area(track):
+            continue
+        other = tracks[owners[b]]
+        together = _alike(other, track.velocity_x, track.velocity_y, step_s)
+        if other.awake and together and other.age_s < min(SPLINTER_S, track.age_s) and other.id > track.id:
+            track.id, other.id, track.age_s, other.age_s = other.id, track.id, other.age_s, track.age_s
+        in_time = track.shared_s < (MERGING_S if together else CROSSING_S)
+        if other.awake and other.blob == b and in_time and area(track) > SHARER_SMALLEST * area(other):
+            track.blob, track.sharing, other.sharing = b, True, True
+            return

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 from ...arrays import Floats, Mask
@@ -11,9 +14,12 @@ from ..flow.cells import CELL, SHIFT_X, SHIFT_Y, Flow
 from ..judge.cell_cues import OWN_GAIN
 from ..judge.stage import SURE_LOGIT
 from .boxes import BOX
+from .footing import outrun_logit
 from .runs import Runs
 
 STILL_GAIN = 1.0  # the mean of OWN_GAIN
+# Training weighs a small mover's pixels more, which makes the judge too sure of small blobs. This takes that back.
+SMALL_PIXELS, SMALL_LOGITS = 250, 0.6
 
 BLOB = np.dtype(
     [
@@ -29,6 +35,11 @@ BLOB = np.dtype(
     ]
 )
 Blobs = np.ndarray
+
+
+class Demands(NamedTuple):
+    logit: float  # that a large blob's core needs, to count towards a report
+    is_flat: bool  # whether the scene has so little parallax that what seems still is
 
 
 def find_blobs(runs: Runs, min_area: float) -> Blobs:
@@ -57,7 +68,7 @@ def _gather(runs: Runs, min_area: float, blobs: Blobs) -> int:
 
 
 @kernel
-def measure_blobs(blobs: Blobs, runs: Runs, belief: Mask, flow: Flow, gains: Floats) -> None:
+def measure_blobs(blobs: Blobs, runs: Runs, belief: Mask, flow: Flow, gains: Floats, demands: Demands) -> None:
     """Each pixel weighs as much as its own logit, so a doubtful fringe does not count against a sure body."""
     origins, ground = flow.origins, flow.ground
     for blob in blobs:
@@ -73,4 +84,6 @@ def measure_blobs(blobs: Blobs, runs: Runs, belief: Mask, flow: Flow, gains: Flo
                 own_x += matched * (ground[0, r, c] - origins[SHIFT_X, r, c])
                 own_y += matched * (ground[1, r, c] - origins[SHIFT_Y, r, c])
         blob.own_x, blob.own_y = own_x / (weight + 0.01 * blob.area), own_y / (weight + 0.01 * blob.area)
-        blob.logit, blob.still = squared / (believed + 1), weight < STILL_GAIN * blob.area
+        blob.logit, blob.still = squared / (believed + 1), demands.is_flat and weight < STILL_GAIN * blob.area
+        needed = demands.logit + SMALL_LOGITS * math.log(max(SMALL_PIXELS / blob.area, 1.0))
+        blob.support = min(blob.logit + outrun_logit(blob, runs, flow.parallax) - needed, 1.0)

@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from ...arrays import Mask, Matrix
+from ...arrays import Integers, Mask, Matrix
 from ...settings import Settings
 from ..background.model import Difference
 from ..compiled.planes import mask_above
 from ..flow.cells import Flow
 from ..judge.stage import Verdict, level_of
-from .association import NOBODY
-from .blobs import Blobs, find_blobs, measure_blobs
-from .footing import outrun_logits
+from .blobs import Blobs, Demands, find_blobs, measure_blobs
 from .grouping import group_pixels
 from .realness import realness
 from .runs import Runs, connected_runs, paint
@@ -25,24 +23,21 @@ from .tracks import AS_PUBLISHED, JUDGED, Tracker, Tracks
 FEWEST_JUDGED, FEWEST_UNJUDGED = 3, 6  # pixels at the working size; fewer cannot be told from noise
 OUTLINE_LOGIT = -0.7  # Under 0, since training makes the judge wary of phantoms, and so of thin limbs.
 CORE_LOGIT = 1.3  # A blob whose core has less does not count towards a report.
-# Training weighs a small mover's pixels more, which makes the judge too sure of small blobs. This takes that back.
-SMALL_PIXELS, SMALL_LOGITS = 250, 0.6
 FLAT_PX = 0.3  # With more parallax, a car ahead that keeps its distance may seem still too.
 
 
-@dataclass(frozen=True)
-class Objects:
+class Objects(NamedTuple):
     tracks: Tracks  # those to report
     blobs: Blobs
     scores: np.ndarray  # by track
     movers: Mask  # all that may be moving, unconfirmed tracks too, at the working size
     flagged_share: float  # of the frame, before any blob was dropped
-    _runs: Runs
-    _reported: Mask  # by region of `_runs`
+    runs: Runs
+    ids: Integers  # by blob, as the tracker gives them
 
     def paint(self, mask: Mask, factor: float) -> None:
         """Set the reported objects in a mask `factor` times the working size."""
-        paint(self._runs, self._reported, factor, mask)
+        paint(self.runs, self.ids, 1, factor, mask)
 
 
 class ObjectFinder:
@@ -61,14 +56,11 @@ class ObjectFinder:
         mask = self._where_allowed(mask)
         runs = group_pixels(mask, verdict.belief, verdict.cells)
         blobs = find_blobs(runs, self._min_area)
-        measure_blobs(blobs, runs, verdict.belief, flow, verdict.gains)
-        blobs["still"] *= parallax_px < FLAT_PX
-        smallness = np.log(np.maximum(SMALL_PIXELS / blobs["area"], 1))
-        needed = CORE_LOGIT + 1.5 * self._added_logit + SMALL_LOGITS * smallness
-        blobs["support"] = np.minimum(blobs["logit"] + outrun_logits(blobs, runs, flow.parallax) - needed, 1)
+        demands = Demands(CORE_LOGIT + 1.5 * self._added_logit, parallax_px < FLAT_PX)
+        measure_blobs(blobs, runs, verdict.belief, flow, verdict.gains, demands)
         tracks, ids = self.tracker.update(blobs, frame_from_previous, step_s)
         flagged_share = cv2.countNonZero(self._where_allowed(verdict.movers)) / mask.size
-        return Objects(tracks, blobs, realness(tracks, blobs), verdict.movers, flagged_share, runs, _as_mask(ids > 0))
+        return Objects(tracks, blobs, realness(tracks, blobs), verdict.movers, flagged_share, runs, ids)
 
     def in_difference(self, difference: Difference, frame_from_previous: Matrix, step_s: float) -> Objects:
         """As the papers do: a median filter, closing, and connected regions."""
@@ -77,14 +69,8 @@ class ObjectFinder:
         blobs = find_blobs(runs, self._min_area)
         tracks, ids = self.tracker.update(blobs, frame_from_previous, step_s)
         movers = np.zeros(self._shape, np.uint8)
-        paint(runs, _as_mask(ids != NOBODY), 1, movers)
-        return Objects(
-            tracks, blobs, tracks["score"], movers, cv2.countNonZero(mask) / mask.size, runs, _as_mask(ids > 0)
-        )
+        paint(runs, ids, 0, 1.0, movers)
+        return Objects(tracks, blobs, tracks["score"], movers, cv2.countNonZero(mask) / mask.size, runs, ids)
 
     def _where_allowed(self, mask: Mask) -> Mask:
         return mask if self._allowed is None else mask & self._allowed
-
-
-def _as_mask(flags: np.ndarray) -> Mask:
-    return flags * np.uint8(255)

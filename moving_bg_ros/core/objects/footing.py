@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import math
 
-import numpy as np
-
 from ...arrays import Floats
-from ..compiled import inline, kernel
+from ..compiled import inline
 from ..compiled.patch import MARGIN
 from ..flow.cells import ALONG, CELL, LEVEL_ALONG, TRAVEL_X, TRAVEL_Y
-from .blobs import Blobs
 from .boxes import Boxed
 from .runs import Runs
 
@@ -20,21 +17,19 @@ SURE_RATIO = 1.8
 SURE_LOGITS = 1.7  # enough to report what the judge is only half sure of
 
 
-@kernel
-def outrun_logits(blobs: Blobs, runs: Runs, parallax: Floats) -> np.ndarray:
-    """What that adds to each blob's logit; nothing without a pose."""
-    logits = np.zeros(len(blobs))
-    for index, blob in enumerate(blobs):
-        ground_px, ground_reach = _nearest_ground(blob, parallax)
-        if ground_px > LEAST_GROUND_PX:
-            along_px = reach = 0.0
-            for run in runs[blob.first_run : blob.end_run]:
-                for x in range(run.left, run.right, 2):
-                    r, c = MARGIN + run.y // CELL, MARGIN + x // CELL
-                    along_px, reach = along_px + parallax[ALONG, r, c], reach + _reach(parallax, r, c)
-            ratio = along_px / reach / (ground_px / ground_reach)
-            logits[index] = SURE_LOGITS * min(max((ratio - STATIC_RATIO) / (SURE_RATIO - STATIC_RATIO), 0.0), 1.0)
-    return logits
+@inline
+def outrun_logit(blob: Boxed, runs: Runs, parallax: Floats) -> float:
+    """What that adds to the blob's logit; nothing without a pose."""
+    ground_px, ground_reach = _nearest_ground(blob, parallax)
+    if ground_px <= LEAST_GROUND_PX:
+        return 0.0
+    along_px = reach = 0.0
+    for run in runs[blob.first_run : blob.end_run]:
+        for x in range(run.left, run.right, 2):
+            r, c = MARGIN + run.y // CELL, MARGIN + x // CELL
+            along_px, reach = along_px + parallax[ALONG, r, c], reach + _reach(parallax, r, c)
+    ratio = along_px / reach / (ground_px / ground_reach)
+    return SURE_LOGITS * min(max((ratio - STATIC_RATIO) / (SURE_RATIO - STATIC_RATIO), 0.0), 1.0)
 
 
 @inline

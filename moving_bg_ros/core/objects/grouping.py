@@ -8,15 +8,17 @@ from __future__ import annotations
 
 import math
 
+import cv2
 import numpy as np
 
 from ...arrays import Integers, Mask
 from ..compiled import inline, kernel
 from ..compiled.fixed_point import ONE
+from ..compiled.numerics import sort_order
 from ..flow.cells import CELL
 from ..judge.layers import BOX as EXPECTED_BOX
 from .boxes import BOX, Boxed, area, copy_box, overlap
-from .runs import RUN, Runs, root_of
+from .runs import RUN, Runs, root_of, sort_by_region
 
 SAME_IOU = 0.5  # between a cell's box and its piece's
 # A piece joins another if their seam is this long, relative to the smaller one's side,
@@ -35,18 +37,31 @@ _REACHES = np.sinh(np.arange(7 * ONE, dtype=np.float32) / ONE) + 0.5
 
 def group_pixels(mask: Mask, belief: Mask, verdicts: np.ndarray) -> Runs:
     """The mask's runs, cut where objects meet, and sorted by object."""
-    rows, columns, _ = verdicts.shape
-    cells, numbers = np.empty(rows * columns, _PART), np.full((rows + 1, columns + 1), _NOBODY)
-    cells = cells[: _collect(mask, verdicts, cells, numbers)]
-    pieces = np.zeros(len(cells), _PART)
-    pieces = pieces[: _grow_pieces(cells, np.argsort(cells["off_centre"], kind="stable"), numbers, pieces)]
-    _join_pieces(cells, pieces, np.argsort(pieces["pixels"], kind="stable"), belief, numbers)
-    runs = np.empty(len(cells) * CELL * CELL // 2, RUN)
-    runs = runs[: _cut_runs(mask, cells, numbers, runs)]
-    return runs.take(np.argsort(runs["region"].astype(np.uint16 if len(pieces) < 2**16 else int), kind="stable"))
+    cells = np.empty(verdicts.shape[0] * verdicts.shape[1], _PART)
+    runs = np.empty(min(cv2.countNonZero(mask), len(cells) * CELL * CELL // 2), RUN)
+    return runs[: _group(mask, belief, verdicts, cells, runs)]
 
 
 @kernel
+def _group(mask: Mask, belief: Mask, verdicts: np.ndarray, room: np.ndarray, runs: Runs) -> int:
+    numbers = np.empty((verdicts.shape[0] + 1, verdicts.shape[1] + 1), np.int64)
+    numbers[:] = _NOBODY
+    cells = room[: _collect(mask, verdicts, room, numbers)]
+    pieces, keys, order = cells.copy(), np.empty(len(cells), np.int64), np.empty(len(cells), np.int64)
+    for index, cell in enumerate(cells):
+        keys[index] = cell.off_centre
+    sort_order(keys, order)
+    count = _grow_pieces(cells, order, numbers, pieces)
+    for index in range(count):
+        keys[index] = pieces[index].pixels
+    sort_order(keys[:count], order[:count])
+    _join_pieces(cells, pieces[:count], order[:count], belief, numbers)
+    count = _cut_runs(mask, cells, numbers, runs)
+    sort_by_region(runs[:count])
+    return count
+
+
+@inline
 def _collect(mask: Mask, verdicts: np.ndarray, cells: np.ndarray, numbers: Integers) -> int:
     """Lists the cells that have a set pixel, and notes each one's number."""
     count, sums = 0, np.empty(verdicts.shape[1] * CELL, np.uint8)
@@ -64,7 +79,7 @@ def _collect(mask: Mask, verdicts: np.ndarray, cells: np.ndarray, numbers: Integ
                 cell, x, y = cells[count], column + 0.5, row + 0.5
                 cell.left, cell.top, cell.right, cell.bottom = x - left, y - top, x + right, y + bottom
                 centred = pixels * min(left, right) * min(top, bottom) / area(cell)  # up to 4
-                cell.off_centre = 16000 * (4 - centred)  # numpy sorts 16 bits quickest.
+                cell.off_centre = 16000 * (4 - centred)
                 cell.pixels, cell.row, cell.column, cell.piece = pixels, row, column, _NOBODY
                 numbers[row, column], count = count, count + 1
     return count
@@ -92,7 +107,7 @@ def _iou(one: Boxed, other: Boxed) -> float:
     return shared / (area(one) + area(other) - shared)
 
 
-@kernel
+@inline
 def _grow_pieces(cells: np.ndarray, order: Integers, numbers: Integers, pieces: np.ndarray) -> int:
     """Floods outward from the cells in `order`."""
     count, queue = 0, np.empty(len(cells), np.int64)
@@ -101,6 +116,7 @@ def _grow_pieces(cells: np.ndarray, order: Integers, numbers: Integers, pieces: 
             continue
         piece, queue[0], cells[seed].piece, done, queued = pieces[count], seed, count, 0, 1
         copy_box(piece, cells[seed])
+        piece.pixels = 0
         while done < queued:
             cell, done = cells[queue[done]], done + 1
             _absorb(piece, cell)
@@ -123,7 +139,7 @@ def _contact(belief: Mask, cell: Boxed, down: int, right: int) -> float:
     return total
 
 
-@kernel
+@inline
 def _join_pieces(cells: np.ndarray, pieces: np.ndarray, order: Integers, belief: Mask, numbers: Integers) -> None:
     """Each piece, in `order`, joins the one that it fits best. `numbers` then holds each cell's object."""
     count = len(pieces)
@@ -155,7 +171,7 @@ def _join_pieces(cells: np.ndarray, pieces: np.ndarray, order: Integers, belief:
         numbers[cell.row, cell.column] = root_of(owners, cell.piece)
 
 
-@kernel
+@inline
 def _cut_runs(mask: Mask, cells: np.ndarray, objects: Integers, runs: Runs) -> int:
     count = first = 0
     for end in range(1, len(cells) + 1):

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import functools
 import math
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
+from ...arrays import Integers
 from ...calibration import Calibration
-from ...ground import Footprints, GroundView
-from ...results import Detection
+from ...ground import Footprints, GroundView, on_ground
 from ..camera.pose import Pose
 from ..camera.pose_check import NOT_OPTICAL, PoseCheck
 from ..camera.registration import CameraMotion
+from ..compiled import kernel
 from ..frame.feed import Feed
 from .world_tracks import WorldTracks
 
@@ -22,6 +24,36 @@ FLOW_ERROR = 0.15  # ... plus this share of it
 FAR_ABOVE = 4.0  # times an object's height; from there on, its pixels move much as its footprint does
 _SKYWARD = math.sin(math.radians(70))
 _MOMENT_S = 0.02
+
+# On the ground, in the world's axes: the place, the velocity, the size, and the covariances of the first two.
+# `x` is NaN if the object has no place, and `along_x` if it has no velocity.
+PLACE = np.dtype(
+    [
+        (name, float)
+        for name in [
+            "x",
+            "y",
+            "along_x",
+            "along_y",
+            "length",
+            "width",
+            "height",
+            "xx",
+            "xy",
+            "yy",
+            "along_xx",
+            "along_xy",
+            "along_yy",
+        ]
+    ]
+)
+
+
+class _Camera(NamedTuple):
+    world_from_camera: np.ndarray
+    height_m: float
+    factor: float
+    velocity: tuple[float, float]
 
 
 class Locator:
@@ -36,7 +68,7 @@ class Locator:
 
     def down(self, pose: Pose | None) -> np.ndarray | None:
         """Gravity's direction in the optical frame, if poses have agreed with the picture so far."""
-        if pose is None or self._check.doubt or not np.isfinite(pose.world_from_camera).all():
+        if pose is None or self._check.doubt or not pose.is_finite:
             return None
         return -pose.rotation[2] if pose.rotation[2, 2] <= _SKYWARD else None
 
@@ -48,8 +80,8 @@ class Locator:
         if calibration is None:
             self.restart()
             return None, "places need the camera's calibration" if pose else ""
-        finite = pose if pose and np.isfinite(pose.world_from_camera).all() else None
-        self._check.update(finite, camera, calibration.scaled_to(*feed.frame.shape[::-1]), step_s)
+        finite = pose if pose and pose.is_finite else None
+        self._check.update(finite, camera, _scaled(calibration, *feed.frame.shape), step_s)
         if pose is None:
             return None, ""
         if finite is None:
@@ -57,31 +89,19 @@ class Locator:
         if doubt := self._doubt(pose):
             self._tracks.forget()
             return None, doubt
-        lens = calibration.scaled_to(*feed.scaling.input_shape[::-1])
+        lens = _scaled(calibration, *feed.scaling.input_shape)
         return GroundView(lens, *pose, feed.scaling.factor, feed.ignored.allowed), ""
 
-    def place(self, view: GroundView, detections: tuple[Detection, ...], timed: bool) -> tuple[Detection, ...]:
-        if not detections:
-            return detections
-        prints = view.footprints(np.array([each.xywh for each in detections], float))
-        rows = np.flatnonzero(np.isfinite(prints.position).all(axis=1))
-        prints, chosen = Footprints(*(each[rows] for each in prints)), [detections[row] for row in rows]
-        flow, flow_noise = self._flow(view, chosen, prints)
-        measured, ids = np.c_[prints.position, flow], [each.id for each in chosen]
-        state, covariance = self._tracks.update(self._time_s, ids, measured, prints.scatter, flow_noise)
-        of_place = view.covariances(covariance[:, :2, :2] + prints.bias).tolist()
-        of_velocity = np.zeros((len(rows), 3, 3))
-        of_velocity[:, :2, :2] = covariance[:, 2:, 2:] + self._scale_error(view, state, prints)
-        known = timed & (np.linalg.eigvalsh(covariance[:, 2:, 2:])[:, -1] < VAGUEST_M_S**2)
-
-        placed = list(detections)
-        for index, (row, (x, y, along_x, along_y)) in enumerate(zip(rows, state.tolist(), strict=True)):
-            size, spread = tuple(prints.size[index].tolist()), tuple(map(tuple, of_place[index]))
-            placed[row] = replace(placed[row], position=(x, y, view.ground_z), size=size, covariance=spread)
-            if known[index]:
-                spread = tuple(map(tuple, of_velocity[index].tolist()))
-                placed[row] = replace(placed[row], world_velocity=(along_x, along_y, 0.0), velocity_covariance=spread)
-        return tuple(placed)
+    def place(self, view: GroundView, ids: Integers, boxes: Integers, slides: np.ndarray) -> np.ndarray:
+        """A PLACE for each box. `slides` are their N x 2 velocities in the picture, which are NaN without stamps."""
+        prints, (along_x, along_y, _) = view.footprints(boxes), self._check.velocity
+        camera = _Camera(view.world_from_camera, view.height_m, view.factor, (along_x, along_y))
+        bearings = view.calibration.bearings(_round_the_middles(boxes, slides)).reshape(-1, 4, 3)
+        measured, flow_noise = _measure(camera, prints, bearings, slides)
+        states, covariances = self._tracks.update(self._time_s, ids, measured, prints.scatter, flow_noise)
+        places = np.empty(len(boxes), PLACE)
+        _summarise(camera, prints, states, np.ascontiguousarray(covariances), places)
+        return places
 
     def _doubt(self, pose: Pose) -> str:
         if self._check.doubt:
@@ -93,25 +113,67 @@ class Locator:
         # A level camera's body frame has z up, which shows even at rest.
         return f"the camera would look at the sky: {NOT_OPTICAL}" if pose.rotation[2, 2] > _SKYWARD else ""
 
-    def _flow(self, view: GroundView, found: list[Detection], prints: Footprints) -> tuple[np.ndarray, np.ndarray]:
-        """Velocities from how the objects slide over the ground in the picture, which no pose's noise enters."""
-        centres = np.reshape([each.centre for each in found], (-1, 2))
-        slides = np.reshape([each.velocity for each in found], (-1, 2))
-        steps = [(0, 0), _MOMENT_S * np.nan_to_num(slides), (1, 0), (0, 1)]
-        here, soon, *beside = view.on_ground(np.array([centres + step for step in steps])).reshape(4, -1, 2)
-        velocity, lift = (soon - here) / _MOMENT_S, prints.size[:, 2] / view.height_m
-        metres_by_pixel = np.stack([each - here for each in beside], axis=2)
-        error_px_s = FLOW_ERROR_PX_S * view.factor + FLOW_ERROR * np.linalg.norm(slides, axis=1)
-        # At the frame's edge, and without texture, pixels cannot be matched, and seem to rest.
-        matched = prints.whole & (np.linalg.norm(slides, axis=1) > error_px_s)
-        velocity[~(matched & (lift < 1 / FAR_ABOVE) & np.isfinite(metres_by_pixel).all(axis=(1, 2)))] = np.nan
-        parallax = lift * np.linalg.norm(velocity - self._check.velocity[:2], axis=1)
-        noise = metres_by_pixel @ metres_by_pixel.transpose(0, 2, 1) * error_px_s[:, None, None] ** 2
-        return velocity, noise + np.eye(2) * parallax[:, None, None] ** 2
 
-    def _scale_error(self, view: GroundView, state: np.ndarray, prints: Footprints) -> np.ndarray:
-        """A range that is off by some share puts the velocity against the camera off by the same."""
-        squared_range = ((state[:, :2] - view.world_from_camera[:2, 3]) ** 2).sum(axis=1) + view.height_m**2
-        share = np.trace(prints.bias, axis1=1, axis2=2) / squared_range
-        relative = state[:, 2:] - self._check.velocity[:2]
-        return np.eye(2) * (share * (relative**2).sum(axis=1))[:, None, None]
+@functools.lru_cache(maxsize=8)
+def _scaled(calibration: Calibration, height: int, width: int) -> Calibration:
+    return calibration.scaled_to(width, height)
+
+
+@kernel
+def _round_the_middles(boxes: Integers, slides: np.ndarray) -> np.ndarray:
+    """Each box's middle; where that is a moment later; and a pixel to the right of it, and one below."""
+    pixels = np.empty((len(boxes), 4, 2))
+    for row in range(len(boxes)):
+        for axis in range(2):
+            middle = boxes[row, axis] + boxes[row, axis + 2] / 2
+            pixels[row, 0, axis], pixels[row, 2 + axis, axis], pixels[row, 3 - axis, axis] = middle, middle + 1, middle
+            pixels[row, 1, axis] = middle if math.isnan(slides[row, axis]) else middle + _MOMENT_S * slides[row, axis]
+    return pixels
+
+
+@kernel
+def _measure(
+    camera: _Camera, prints: Footprints, bearings: np.ndarray, slides: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """N x 4 places and velocities, and the latter's covariances.
+
+    They come from how the objects slide over the ground in the picture, which no pose's noise enters.
+    """
+    pose, height_m, factor, own = camera
+    measured, noise = np.empty((len(slides), 4)), np.empty((len(slides), 2, 2))
+    for row, rays in enumerate(bearings):
+        here, soon = on_ground(pose, height_m, rays[0]), on_ground(pose, height_m, rays[1])
+        right, below = on_ground(pose, height_m, rays[2]), on_ground(pose, height_m, rays[3])
+        velocity = (soon[0] - here[0]) / _MOMENT_S, (soon[1] - here[1]) / _MOMENT_S
+        slide, lift = math.hypot(slides[row, 0], slides[row, 1]), prints.size[row, 2] / height_m
+        error_px_s = FLOW_ERROR_PX_S * factor + FLOW_ERROR * slide
+        # At the frame's edge, and without texture, pixels cannot be matched, and seem to rest.
+        usable = prints.whole[row] and slide > error_px_s and lift < 1 / FAR_ABOVE
+        parallax = lift * math.hypot(velocity[0] - own[0], velocity[1] - own[1])
+        for a in range(2):
+            measured[row, a], measured[row, a + 2] = prints.position[row, a], velocity[a] if usable else math.nan
+            for b in range(2):
+                by_pixel = (right[a] - here[a]) * (right[b] - here[b]) + (below[a] - here[a]) * (below[b] - here[b])
+                noise[row, a, b] = by_pixel * error_px_s**2 + (a == b) * parallax**2
+    return measured, noise
+
+
+@kernel
+def _summarise(
+    camera: _Camera, prints: Footprints, states: np.ndarray, covariances: np.ndarray, places: np.ndarray
+) -> None:
+    pose, height_m, _, own = camera
+    for row, place in enumerate(places):
+        state, covariance, bias = states[row], covariances[row], prints.bias[row]
+        place.x, place.y, place.along_x, place.along_y = state[0], state[1], state[2], state[3]
+        place.length, place.width, place.height = prints.size[row, 0], prints.size[row, 1], prints.size[row, 2]
+        place.xx, place.xy = covariance[0, 0] + bias[0, 0], covariance[0, 1] + bias[0, 1]
+        place.yy = covariance[1, 1] + bias[1, 1]
+        # A range that is off by some share puts the velocity against the camera off by the same.
+        squared_range = (place.x - pose[0, 3]) ** 2 + (place.y - pose[1, 3]) ** 2 + height_m**2
+        relative = (place.along_x - own[0]) ** 2 + (place.along_y - own[1]) ** 2
+        scale_error = (bias[0, 0] + bias[1, 1]) / squared_range * relative
+        xx, xy, yy = covariance[2, 2], covariance[2, 3], covariance[3, 3]
+        place.along_xx, place.along_xy, place.along_yy = xx + scale_error, xy, yy + scale_error
+        if (xx + yy) / 2 + math.hypot((xx - yy) / 2, xy) >= VAGUEST_M_S**2:
+            place.along_x = math.nan

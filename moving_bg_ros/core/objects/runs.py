@@ -6,6 +6,7 @@ import numpy as np
 
 from ...arrays import Integers, Mask
 from ..compiled import inline, kernel
+from ..compiled.numerics import sort_order
 
 RUN = np.dtype([("y", np.int32), ("left", np.int32), ("right", np.int32), ("region", np.int32)])  # right is exclusive
 Runs = np.ndarray
@@ -17,9 +18,17 @@ def connected_runs(mask: Mask) -> Runs:
     np.not_equal(mask[:, 1:], mask[:, :-1], out=starts[:, 1:])
     offsets = np.flatnonzero(starts)
     runs = np.empty(len(offsets), RUN)
-    regions = np.empty(len(offsets), np.int64)
-    _label(mask, offsets, runs, regions)
-    return runs.take(np.argsort(regions, kind="stable")[: np.count_nonzero(regions < len(runs))])
+    return runs[: _label(mask, offsets, runs)]
+
+
+@inline
+def sort_by_region(runs: Runs) -> None:
+    unsorted, regions, order = runs.copy(), np.empty(len(runs), np.int64), np.empty(len(runs), np.int64)
+    for index, run in enumerate(runs):
+        regions[index] = run.region
+    sort_order(regions, order)
+    for index in range(len(runs)):
+        runs[index] = unsorted[order[index]]
 
 
 @inline
@@ -37,8 +46,8 @@ def _join(parents: Integers, one: int, other: int) -> None:
 
 
 @kernel
-def _label(mask: Mask, offsets: Integers, runs: Runs, regions: Integers) -> None:
-    """Label set and clear runs alike. Clear ones that do not reach the frame's edge are holes."""
+def _label(mask: Mask, offsets: Integers, runs: Runs) -> int:
+    """Returns how many lie in regions. Clear runs that do not reach the frame's edge are holes, and so they do."""
     height, width = mask.shape
     outside = len(runs)
     parents = np.empty(outside + 1, np.int64)
@@ -66,16 +75,20 @@ def _label(mask: Mask, offsets: Integers, runs: Runs, regions: Integers) -> None
     for index, run in enumerate(runs):
         if not mask[run.y, run.left] and root_of(parents, index) != outside:
             _join(parents, index, index - 1)
+    count = 0
     for index, run in enumerate(runs):
-        run.region = regions[index] = root_of(parents, index)
+        run.region = root_of(parents, index)
+        runs[count], count = run, count + (run.region != outside)
+    sort_by_region(runs[:count])
+    return count
 
 
 @kernel
-def paint(runs: Runs, chosen: np.ndarray, factor: float, mask: Mask) -> None:
-    """Set the runs of the `chosen` regions in a mask `factor` times as large. Its odd last pixels go with the edge."""
+def paint(runs: Runs, ids: Integers, least_id: int, factor: float, mask: Mask) -> None:
+    """Set the regions with `least_id` or more, in a mask `factor` times as large. Odd last pixels go with the edge."""
     height, width = mask.shape
     for run in runs:
-        if run.region >= 0 and chosen[run.region]:
+        if run.region >= 0 and ids[run.region] >= least_id:
             left, right = int(run.left * factor + 0.5), int(run.right * factor + 0.5)
             top, bottom = int(run.y * factor + 0.5), int((run.y + 1) * factor + 0.5)
             for y in range(np.uint64(top), np.uint64(bottom if (run.y + 2) * factor <= height + 1e-6 else height)):

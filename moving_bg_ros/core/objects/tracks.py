@@ -61,6 +61,12 @@ TRACK = np.dtype(
 Tracks = np.ndarray
 
 
+class _Step(NamedTuple):
+    frame_from_previous: Matrix
+    step_s: float
+    lifetime: Lifetime
+
+
 class Tracker:
     def __init__(self, first_id: int, lifetime: Lifetime) -> None:
         self.next_id = first_id
@@ -69,26 +75,53 @@ class Tracker:
 
     def update(self, blobs: Blobs, frame_from_previous: Matrix, step_s: float) -> tuple[Tracks, Integers]:
         """The tracks to report, and for each blob its track's id: 0 if it is not awake, and NOBODY if it has none."""
-        _predict(self._tracks, frame_from_previous, step_s)
-        owners = associate(self._tracks, blobs, step_s)
-        tracks = np.zeros(len(self._tracks) + len(blobs), TRACK)
-        tracks = tracks[: _start(self._tracks, blobs, owners, step_s, tracks)]
-        self.next_id = _update(tracks, blobs, step_s, self._lifetime, self.next_id)
-        alive, reported, ids = _outcome(tracks, owners, self._lifetime)
-        self._tracks = tracks.compress(alive)
-        return tracks.compress(reported), ids
+        tracks, reported = np.zeros((2, len(self._tracks) + len(blobs)), TRACK)
+        ids, step = np.empty(len(blobs), np.int64), _Step(frame_from_previous, step_s, self._lifetime)
+        alive, awake, self.next_id = _advance(self._tracks, blobs, step, self.next_id, tracks, reported, ids)
+        self._tracks = tracks[:alive]
+        return reported[:awake], ids
 
 
 @kernel
-def _predict(tracks: Tracks, frame_from_previous: Matrix, step_s: float) -> None:
+def _advance(
+    old: Tracks, blobs: Blobs, step: _Step, next_id: int, room: Tracks, reported: Tracks, ids: Integers
+) -> tuple[int, int, int]:
+    """Fills the last three. Returns how many tracks are left, how many are reported, and the next id."""
+    (frame_from_previous, step_s, lifetime), owners = step, np.empty(len(blobs), np.int64)
+    for track in old:
+        _predict(track, frame_from_previous, step_s)
+    associate(old, blobs, step_s, owners)
+    tracks = room[: _start(old, blobs, owners, step_s, room)]
     for track in tracks:
-        x, y = (track.left + track.right) / 2, (track.top + track.bottom) / 2
-        ground_x, ground_y = project(frame_from_previous, x, y)
-        move(track, ground_x - x + track.velocity_x * step_s, ground_y - y + track.velocity_y * step_s)
-        track.blob, track.sharing, track.age_s = NOBODY, False, track.age_s + step_s
+        track.unseen_s, track.score = track.unseen_s + step_s, track.score * math.exp(-step_s / SCORE_MEMORY_S)
+        earned = -1.0 if track.blob == NOBODY else _sight(track, blobs[track.blob], step_s, lifetime)
+        _settle(track, earned, step_s, lifetime)
+    for track in tracks:
+        if track.awake and not track.id:
+            next_id = _name(track, tracks, lifetime, next_id)
+
+    for b, owner in enumerate(owners):
+        ids[b] = (
+            tracks[owner].id * tracks[owner].awake if owner != NOBODY and _lives(tracks[owner], lifetime) else NOBODY
+        )
+    alive = awake = 0
+    for track in tracks:
+        if track.awake and track.blob != NOBODY:
+            reported[awake], awake = track, awake + 1
+        if _lives(track, lifetime):
+            tracks[alive], alive = track, alive + 1
+    return alive, awake, next_id
 
 
-@kernel
+@inline
+def _predict(track: Boxed, frame_from_previous: Matrix, step_s: float) -> None:
+    x, y = (track.left + track.right) / 2, (track.top + track.bottom) / 2
+    ground_x, ground_y = project(frame_from_previous, x, y)
+    move(track, ground_x - x + track.velocity_x * step_s, ground_y - y + track.velocity_y * step_s)
+    track.blob, track.sharing, track.age_s = NOBODY, False, track.age_s + step_s
+
+
+@inline
 def _start(old: Tracks, blobs: Blobs, owners: Integers, step_s: float, tracks: Tracks) -> int:
     """Fill `tracks` with the old ones, and a new one for each blob that may move and has none."""
     count = len(old)
@@ -104,39 +137,51 @@ def _start(old: Tracks, blobs: Blobs, owners: Integers, step_s: float, tracks: T
     return count
 
 
-@kernel
-def _update(tracks: Tracks, blobs: Blobs, step_s: float, lifetime: Lifetime, next_id: int) -> int:
-    for track in tracks:
-        earned, sureness, track.unseen_s = -1.0, 0.0, track.unseen_s + step_s
-        if track.blob != NOBODY:
-            blob, earned = blobs[track.blob], max(blobs[track.blob].support, -1.0)
-            sureness = min(blob.logit / SURE_LOGIT, 1.0)
-            if track.sharing:
-                push_inside(track, blob)
-            elif _follow(track, blob, step_s) and earned > -1 and track.age_s:
-                earned = 1.0  # Chance seldom puts a blob just where a leap would land.
-            if _has_come_to_rest(track, blob, step_s):
-                earned, track.credit = -1.0, 0.0
-            track.shared_s = (track.shared_s + step_s) * track.sharing
-            track.moving_s += step_s * (earned > 0)
-            if earned > 0 or (track.resting_s and not _has_stopped(track, lifetime)):  # or it is just setting off
-                track.unseen_s = 0.0
-        track.score += (sureness - track.score) * (1 - math.exp(-step_s / SCORE_MEMORY_S))
-        if earned < 0 and track.awake:
-            earned *= MOST_CREDIT * step_s / min(PATIENCE_S, PATIENCE_OF_MOVING * track.moving_s)
-        track.credit = min(max(track.credit + earned, 0.0), MOST_CREDIT)
-        track.awake = track.credit > 0 and (track.awake or track.credit >= lifetime.confirm)
-        if track.blob == NOBODY and _has_stopped(track, lifetime):
-            track.velocity_x = track.velocity_y = 0.0
-    for track in tracks:
-        if track.awake and not track.id:
-            index = earlier_self(track, tracks) if lifetime.hidden_s else NOBODY
-            if index == NOBODY:
-                track.id, next_id = next_id, next_id + 1
-            else:
-                lost = tracks[index]
-                track.id, track.age_s, lost.id, lost.credit, lost.awake = lost.id, lost.age_s, 0, 0.0, False
+@inline
+def _sight(track: Boxed, blob: Boxed, step_s: float, lifetime: Lifetime) -> float:
+    """Takes in the track's blob. Returns the credit that this earns."""
+    earned = max(blob.support, -1.0)
+    if track.sharing:
+        push_inside(track, blob)
+    elif _follow(track, blob, step_s) and earned > -1 and track.age_s:
+        earned = 1.0  # Chance seldom puts a blob just where a leap would land.
+    if _has_come_to_rest(track, blob, step_s):
+        earned, track.credit = -1.0, 0.0
+    track.score += min(blob.logit / SURE_LOGIT, 1.0) * (1 - math.exp(-step_s / SCORE_MEMORY_S))
+    track.shared_s = (track.shared_s + step_s) * track.sharing
+    track.moving_s += step_s * (earned > 0)
+    if earned > 0 or (track.resting_s and not _stays_put(track, lifetime)):  # or it is just setting off
+        track.unseen_s = 0.0
+    return earned
+
+
+@inline
+def _settle(track: Boxed, earned: float, step_s: float, lifetime: Lifetime) -> None:
+    if earned < 0 and track.awake:
+        earned *= MOST_CREDIT * step_s / min(PATIENCE_S, PATIENCE_OF_MOVING * track.moving_s)
+    track.credit = min(max(track.credit + earned, 0.0), MOST_CREDIT)
+    track.awake = track.credit > 0 and (track.awake or track.credit >= lifetime.confirm)
+    if track.blob == NOBODY and _stays_put(track, lifetime):
+        track.velocity_x = track.velocity_y = 0.0
+
+
+@inline
+def _name(track: Boxed, tracks: Tracks, lifetime: Lifetime, next_id: int) -> int:
+    """Gives it the id of its earlier self, or else the next. Returns the one that is next then."""
+    index = earlier_self(track, tracks) if lifetime.hidden_s else NOBODY
+    if index == NOBODY:
+        track.id = next_id
+        return next_id + 1
+    lost = tracks[index]
+    track.id, track.age_s, lost.id, lost.credit, lost.awake = lost.id, lost.age_s, 0, 0.0, False
     return next_id
+
+
+@inline
+def _lives(track: Boxed, lifetime: Lifetime) -> bool:
+    kept_s = lifetime.standing_s if _stays_put(track, lifetime) else lifetime.hidden_s
+    may_leap = track.blob != NOBODY and not track.age_s  # even without credit, for one frame
+    return track.credit > 0 or may_leap or (track.id > 0 and track.unseen_s < kept_s)
 
 
 @inline
@@ -148,7 +193,7 @@ def _has_come_to_rest(track: Boxed, blob: Boxed, step_s: float) -> bool:
 
 
 @inline
-def _has_stopped(track: Boxed, lifetime: Lifetime) -> bool:
+def _stays_put(track: Boxed, lifetime: Lifetime) -> bool:
     """Whether it would not soon get clear of its own box."""
     reach_px = math.hypot(track.velocity_x, track.velocity_y) * STOPPED_S
     return lifetime.standing_s > 0 and reach_px < math.sqrt(area(track))
@@ -172,16 +217,3 @@ def _follow(track: Boxed, blob: Boxed, step_s: float) -> bool:
     copy_box(track, blob)
     track.whole_area = max(area(blob), track.whole_area * math.exp(-step_s / SIZE_MEMORY_S))
     return leapt
-
-
-@kernel
-def _outcome(tracks: Tracks, owners: Integers, lifetime: Lifetime) -> tuple[np.ndarray, np.ndarray, Integers]:
-    alive, reported, ids = np.empty(len(tracks), np.bool_), np.empty(len(tracks), np.bool_), owners.copy()
-    for index, track in enumerate(tracks):
-        kept_s = lifetime.standing_s if _has_stopped(track, lifetime) else lifetime.hidden_s
-        may_leap = track.blob != NOBODY and not track.age_s  # even without credit, for one frame
-        alive[index] = track.credit > 0 or may_leap or (track.id > 0 and track.unseen_s < kept_s)
-        reported[index] = track.awake and track.blob != NOBODY
-    for b, owner in enumerate(owners):
-        ids[b] = tracks[owner].id * tracks[owner].awake if owner != NOBODY and alive[owner] else NOBODY
-    return alive, reported, ids

@@ -10,6 +10,7 @@ from measuring import FOCAL, HEIGHT, MATRIX, SIZE, WIDTH, measured
 
 from moving_bg_ros.core.camera.egomotion import fit_egomotion
 from moving_bg_ros.core.camera.lens import Lens
+from moving_bg_ros.core.camera.registration import Agreement
 
 
 def degrees_between(one, other):
@@ -24,7 +25,7 @@ def test_the_heading_through_a_3d_scene_is_found_during_a_fast_turn(seed):
     points = np.c_[rays, np.ones(300)] * random.uniform(5, 40, (300, 1))
     earlier = points @ cv2.Rodrigues(random.uniform(-0.02, 0.02, 3))[0] + travel
     corners, matches = ((each / each[:, 2:] @ MATRIX.T)[:, :2] for each in (points, earlier))
-    camera = SimpleNamespace(corners=corners, matches=matches, weights=np.ones(300), errors_px=np.ones(300))
+    camera = SimpleNamespace(corners=corners, matches=matches, weights=np.ones(300), agreement=Agreement(300, 1, 1, 1))
     for _ in range(3):
         egomotion = fit_egomotion(camera, lens, egomotion, None)
     assert degrees_between(-egomotion.heading, travel) < 3
@@ -46,4 +47,4 @@ def test_the_heading_and_turn_in_a_street_are_the_simulators():
     travel = (frames[-1].pose[:3, 3] - frames[-2].pose[:3, 3]) @ frames[-1].pose[:3, :3]
     assert degrees_between(-last.egomotion.heading, travel) < 2
     assert np.degrees(last.egomotion.turn / FOCAL) == pytest.approx([0, 0, 0], abs=0.05)
-    assert last.egomotion.plane_error_px > 3 * last.egomotion.epipolar_error_px
+    assert last.egomotion.parallax_px > 3 * last.egomotion.epipolar_error_px

@@ -5,17 +5,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from moving_bg_ros.core.compiled import kernel
-from moving_bg_ros.core.compiled.numerics import quantile, solve_least_squares
+from moving_bg_ros.core.compiled.numerics import quantile, solve_least_squares, sort_order
 from moving_bg_ros.core.compiled.patch import MARGIN, SHORT_ONE, columns, larger, mean, root, rows, smaller
 from moving_bg_ros.core.compiled.planes import extend_edges, load, new_planes, new_shorts, picture, sample, store
 
 HEIGHT, WIDTH = 21, 30
 
 
+@kernel
+def extended(planes):
+    extend_edges(planes, HEIGHT, WIDTH, MARGIN)
+
+
 def random_planes(seed):
     planes = new_planes(2, HEIGHT, WIDTH)
     picture(planes, HEIGHT, WIDTH)[:] = np.random.default_rng(seed).uniform(1, 255, (2, HEIGHT, WIDTH))
-    extend_edges(planes, HEIGHT, WIDTH, MARGIN)
+    extended(planes)
     return planes
 
 
@@ -76,8 +81,21 @@ def solved(terms, equations):
 
 
 @given(st.integers(0, 99))
-def test_least_squares_and_quantiles_equal_numpys(seed):
+def test_least_squares_equal_numpys(seed):
     terms, equations = np.random.default_rng(seed).normal(size=(5, 41)), np.empty((4, 5))
     solved(terms, equations)
     assert equations[:, -1] == pytest.approx(np.linalg.lstsq(terms[:-1].T, terms[-1], rcond=None)[0], abs=1e-6)
-    assert quantile(terms[0], 0.5) == np.median(terms[0])
+
+
+@kernel
+def ordered(keys, share, order):
+    sort_order(keys, order)
+    return quantile(keys.copy(), share)
+
+
+@given(st.lists(st.integers(0, 3) | st.integers(0, 2**40), max_size=50), st.floats(0, 1))
+def test_orders_and_quantiles_equal_numpys(keys, share):
+    order = np.empty(len(keys), np.int64)
+    value = ordered(np.array(keys, np.int64), share, order)
+    assert order.tolist() == np.argsort(keys, kind="stable").tolist()
+    assert value == (sorted(keys)[int(share * (len(keys) - 1))] if keys else 0)

@@ -1,13 +1,12 @@
+import cv2
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from moving_bg_ros.core.compiled import Workers
 from moving_bg_ros.core.compiled.fixed_point import ONE
-from moving_bg_ros.core.compiled.planes import new_planes, picture
-from moving_bg_ros.core.judge.cues import INPUTS
+from moving_bg_ros.core.judge.cues import by_cell, new_inputs
 from moving_bg_ros.core.judge.layers import LAYERS
-from moving_bg_ros.core.judge.network import WEIGHTS_FILE, Network, shipped_weights
+from moving_bg_ros.core.judge.network import GATE_OPEN_ABOVE, WEIGHTS_FILE, Network, shipped_weights
 from training.weights import random_weights
 
 
@@ -26,16 +25,17 @@ def plain_forward(weights, inputs):
 
 
 @settings(max_examples=15)
-@given(st.integers(2, 20), st.integers(2, 24), st.sampled_from([-3.0, -3.6]))
+@given(st.integers(2, 20), st.integers(2, 24), st.sampled_from([0.5, -0.1]))
 def test_the_kernels_compute_plain_convolutions_wherever_the_gate_is_open(tiles_down, tiles_across, gate_bias):
     grid, weights = (2 * tiles_down, 2 * tiles_across), dict(random_weights())
-    weights["gate.bias"] = np.full(16, gate_bias, np.float32)
-    inputs = new_planes(INPUTS // 2, *grid)
-    network, random = Network(weights, inputs, grid, Workers(1)), np.random.default_rng(0)
+    weights["gate.bias"] = np.full(16, GATE_OPEN_ABOVE + gate_bias, np.float32)
+    inputs = new_inputs(*grid)
+    network, random = Network(weights, inputs, grid), np.random.default_rng(0)
     for _ in range(2):  # The first run leaves stale values behind.
         inputs.view(np.int16)[:] = random.integers(-ONE, ONE, inputs.view(np.int16).shape)
-        opened = network.run().repeat(4, 0).repeat(4, 1)[: grid[0], : grid[1]] > 0
-    expected = plain_forward(weights, picture(inputs, *grid).transpose(1, 2, 0).copy().view(np.int16) / ONE)
+        opened = network.run().repeat(4, 0).repeat(4, 1)[: grid[0], : grid[1]]
+    opened = cv2.dilate(opened, None) > 0
+    expected = plain_forward(weights, by_cell(inputs, *grid).copy().view(np.int16) / ONE)
     np.testing.assert_allclose(network.activations("gate") / ONE, expected["gate"], atol=0.02)
     np.testing.assert_allclose(network.activations("verdict")[opened] / ONE, expected["verdict"][opened], atol=0.02)
 

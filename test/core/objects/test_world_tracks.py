@@ -6,7 +6,10 @@ from moving_bg_ros.core.objects.world_tracks import WorldTracks
 
 def followed(places, noise_m):
     tracks, noise = WorldTracks(), np.eye(2)[None] * noise_m**2
-    return [tracks.update(n / 10, [7], np.array([[*xy, np.nan, np.nan]]), noise, noise) for n, xy in enumerate(places)]
+    return [
+        tracks.update(n / 10, np.array([7]), np.array([[*xy, np.nan, np.nan]]), noise, noise)
+        for n, xy in enumerate(places)
+    ]
 
 
 def test_noisy_places_give_the_velocity_within_its_covariance():
