@@ -62,8 +62,8 @@ def sort_order(keys: Integers, order: Integers) -> None:
             starts[(keys[index] >> shift & 255) + 1] += 1
         for byte in range(256):
             starts[byte + 1] += starts[byte]
-        for index in earlier:
-            byte = int(keys[index] >> shift & 255)
-            order[starts[byte]] = index
+        for number in earlier:
+            byte = keys[number] >> shift & 255
+            order[starts[byte]] = number
             starts[byte] += 1
         shift += 8

@@ -25,26 +25,12 @@ FAR_ABOVE = 4.0  # times an object's height; from there on, its pixels move much
 _SKYWARD = math.sin(math.radians(70))
 _MOMENT_S = 0.02
 
-# On the ground, in the world's axes: the place, the velocity, the size, and the covariances of the first two.
-# `x` is NaN if the object has no place, and `along_x` if it has no velocity.
-PLACE = np.dtype(
+PLACE = np.dtype(  # in the world's axes
     [
-        (name, float)
-        for name in [
-            "x",
-            "y",
-            "along_x",
-            "along_y",
-            "length",
-            "width",
-            "height",
-            "xx",
-            "xy",
-            "yy",
-            "along_xx",
-            "along_xy",
-            "along_yy",
-        ]
+        *((name, float) for name in ("x", "y")),  # NaN if it has no place
+        *((name, float) for name in ("along_x", "along_y")),  # m/s; the first is NaN if unknown
+        *((name, float) for name in ("length", "width", "height")),
+        *((name, float) for name in ("xx", "xy", "yy", "along_xx", "along_xy", "along_yy")),  # the two covariances
     ]
 )
 
