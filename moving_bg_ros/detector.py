@@ -26,9 +26,10 @@ from .core.judge.network import shipped_weights
 from .core.judge.stage import Judge
 from .core.objects.locator import Locator
 from .core.pipeline import Given, JudgedPipeline, LostError, Pipeline
-from .core.rehearsal import rehearsal
+from .core.rehearsal import CAMERA, rehearsal
 from .core.reporting import Report, detections_of
 from .core.stopwatch import Stopwatch
+from .first_start import load_kernels
 from .limits import checked_frame
 from .results import Result, State
 from .settings import Settings
@@ -94,11 +95,15 @@ class Detector:
 
     def compile(self) -> None:
         """Compile the kernels, or load them from the cache, now rather than during the first frames."""
+        load_kernels(self._rehearse, self.settings)
+
+    def _rehearse(self) -> None:
         spare = copy.copy(self)
-        spare._ignore_mask = None
+        spare._workers = Workers(1)
+        spare.settings, spare.calibration, spare._ignore_mask = replace(self.settings, working_pixels=0), CAMERA, None
         spare.reset()
-        for frame in rehearsal():
-            spare.process(frame)
+        for frame, pose in rehearsal():
+            spare.process(frame, pose=pose)
             spare.background()
 
     def _detect(self, feed: Feed, tick: Tick, pose: Pose | None, watch: Stopwatch) -> Report:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from .arrays import Flags, Mask
+from .arrays import Flags, Form, Mask, Matrix, Table, Tables
 from .calibration import Calibration
 from .core.compiled import inline, kernel
 from .core.compiled.vectors import Vector3, dot, normalised, origin, plus, rotated, scaled
@@ -23,18 +23,19 @@ DEEPEST = 1.3  # Seen from the side, an object is taken to be as deep as it is w
 NEARER_DEVIATIONS = 1.5  # three quarters of the way to a level camera
 _EDGES = ((0.0, 0.5), (1.0, 0.5), (0.5, 0.0), (0.5, 1.0))  # the middles of a box's left, right, top and bottom
 _NOTHING_IGNORED = np.full((1, 1), 255, np.uint8)
+_Cut = Annotated[Flags, Form(np.bool_, 2)]
 Pair = tuple[float, float]
 
 
 class Footprints(NamedTuple):
     """A row for each box, NaN where it has no place. Metres, in the world; the covariances are of x and y."""
 
-    position: np.ndarray  # N x 2
-    size: np.ndarray  # N x 3
-    scatter: np.ndarray  # N x 2 x 2: the error that is new in each frame
-    bias: np.ndarray  # N x 2 x 2: the error that stays
+    position: Table  # N x 2
+    size: Table  # N x 3
+    scatter: Tables  # N x 2 x 2: the error that is new in each frame
+    bias: Tables  # N x 2 x 2: the error that stays
     whole: Flags  # whether all of it is in view
-    nearer: np.ndarray  # N x 2: from the position to where it may be instead, if its feet are out of view
+    nearer: Table  # N x 2: from the position to where it may be instead, if its feet are out of view
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,7 @@ class GroundView:
     """A calibrated camera above level ground."""
 
     calibration: Calibration  # at the frame's size
-    world_from_camera: np.ndarray
+    world_from_camera: Matrix
     ground_z: float
     factor: float = 1.0  # input pixels in a working pixel
     allowed: Mask | None = None  # at the working size: where the picture is not ignored
@@ -51,7 +52,7 @@ class GroundView:
     def height_m(self) -> float:
         return float(self.world_from_camera[2, 3] - self.ground_z)
 
-    def footprints(self, boxes: np.ndarray) -> Footprints:
+    def footprints(self, boxes: Table) -> Footprints:
         """Of N x 4 boxes. Each is taken for an upright body that fills the ellipse in it, however the camera rolls."""
         lens, allowed, count = self.calibration, _NOTHING_IGNORED if self.allowed is None else self.allowed, len(boxes)
         edges, cut = _edges(np.array(boxes, np.float64, order="C"), (lens.width, lens.height), self.factor, allowed)
@@ -77,7 +78,7 @@ class GroundView:
 
 
 @inline
-def on_ground(world_from_camera: np.ndarray, height_m: float, bearing: np.ndarray) -> Pair:
+def on_ground(world_from_camera: Matrix, height_m: float, bearing: np.ndarray) -> Pair:
     """From under the camera to where a ray meets the ground; NaN near the horizon and above it."""
     x, y, z = rotated(world_from_camera, bearing)
     reach = height_m / -z if -z > math.sin(LOWEST_RAD) else math.nan
@@ -85,7 +86,7 @@ def on_ground(world_from_camera: np.ndarray, height_m: float, bearing: np.ndarra
 
 
 @kernel
-def _edges(boxes: np.ndarray, size: tuple[int, int], factor: float, allowed: Mask) -> tuple[np.ndarray, Flags]:
+def _edges(boxes: Table, size: tuple[int, int], factor: float, allowed: Mask) -> tuple[Tables, _Cut]:
     """Each edge's middle, and whether the object may go on beyond it, out of the frame or behind what is ignored."""
     edges, cut = np.empty((len(boxes), 4, 2)), np.empty((len(boxes), 4), np.bool_)
     for index, box in enumerate(boxes):
@@ -109,7 +110,7 @@ class _Outline(NamedTuple):
 
 
 @inline
-def _outline(world_from_camera: np.ndarray, bearings: np.ndarray) -> _Outline:
+def _outline(world_from_camera: Matrix, bearings: Table) -> _Outline:
     left, right = rotated(world_from_camera, bearings[0]), rotated(world_from_camera, bearings[1])
     top, bottom = rotated(world_from_camera, bearings[2]), rotated(world_from_camera, bearings[3])
     middle = normalised(plus(plus(left, 1.0, right), 1.0, plus(top, 1.0, bottom)))
@@ -127,9 +128,9 @@ def _half_axis(start: Vector3, end: Vector3, middle: Vector3) -> Vector3:
 
 @kernel
 def _stand(
-    bearings: np.ndarray,
-    cut: Flags,
-    world_from_camera: np.ndarray,
+    bearings: Tables,
+    cut: _Cut,
+    world_from_camera: Matrix,
     height_m: float,
     noise_rad: float,
     prints: Footprints,

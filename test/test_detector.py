@@ -221,6 +221,7 @@ def test_the_background_shows_the_road_under_the_cars():
 NOTHING_COMPILES_LATER = """
 import sys
 from films import film, run
+from posed_films import flight, run_posed
 from moving_bg_ros import Detector
 
 def variants():
@@ -240,6 +241,8 @@ for preset in sys.argv[1:]:
         detector.process(frames[0].image[::-1], frames[-1].stamp + 0.03)  # a cut
         detector.background()
     run(detector, film("slow_zoom", 150, (200, 150))[::5])
+    assert run_posed(*flight(12), preset=preset)[-1].ground
+    detector.process(frames[0].image.repeat(4, axis=0).repeat(4, axis=1))
     assert variants() == ready, (preset, variants() - ready)
 """
 

@@ -1,4 +1,4 @@
-"""A few made-up frames that take the pipeline through every kernel."""
+"""A few made-up frames and poses that take the detector through every kernel."""
 
 from __future__ import annotations
 
@@ -8,17 +8,23 @@ import cv2
 import numpy as np
 
 from ..arrays import Image
+from ..calibration import Calibration
 
 _SIZE = (160, 120)
+_ZOOM = 1.04  # a frame, which makes a canvas re-anchor
+CAMERA = Calibration(*_SIZE, fx=100.0, fy=100.0, cx=80.0, cy=60.0)
 
 
-def rehearsal() -> Iterator[Image]:
+def rehearsal() -> Iterator[tuple[Image, np.ndarray]]:
+    """A camera that looks down, and descends."""
     blotches = np.random.default_rng(0).integers(40, 160, (2, 30, 40, 3), np.uint8)
     scene, elsewhere = (cv2.resize(each, _SIZE, interpolation=cv2.INTER_CUBIC) for each in blotches)
     frames = []
-    for step in range(5):  # A zoom makes a canvas re-anchor, and the square is a mover.
-        zoom = cv2.getRotationMatrix2D((80, 60), 0, 1.04**step)
-        frames.append(cv2.rectangle(cv2.warpAffine(scene, zoom, _SIZE), (40 + 3 * step, 50, 12, 12), (255,) * 3, -1))
+    for step in range(5):
+        zoomed = cv2.warpAffine(scene, cv2.getRotationMatrix2D((CAMERA.cx, CAMERA.cy), 0, _ZOOM**step), _SIZE)
+        frames.append(cv2.rectangle(zoomed, (40 + 3 * step, 50, 12, 12), (255,) * 3, -1))  # a mover
     frames += [frames[-1] + frames[-1] // 4, elsewhere, np.full_like(scene, 100)]  # brighter; a cut; no corners
-    yield from frames
-    yield from (cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY) for frame in frames)
+    poses = np.array([np.diag([1.0, -1, -1, 1])] * len(frames))
+    poses[:, 2, 3] = _ZOOM ** -np.arange(len(frames))
+    yield from zip(frames, poses, strict=True)
+    yield from zip((cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY) for frame in frames), poses, strict=True)

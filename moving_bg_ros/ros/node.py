@@ -21,7 +21,6 @@ from ..io.settings_file import parse_value
 from ..settings import SettingError, unknown_name_message
 from .diagnostics import Diagnostics
 from .frame_loop import FrameLoop
-from .kernels import load_kernels
 from .options import PARAMETERS
 from .outputs import Outputs
 from .parameters import Parameters
@@ -135,7 +134,7 @@ class DetectorNode(LifecycleNode):
 
 def _prepare(detector: Detector) -> None:
     cv2.setNumThreads(detector.settings.threads)
-    load_kernels(detector)
+    detector.compile()
 
 
 def _override(text: str) -> Parameter:

@@ -115,7 +115,7 @@ def test_a_child_compiles_and_ctrl_c_ends_both_cleanly(start, tmp_path, monkeypa
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     rig, setting = start(), f"NUMBA_CACHE_DIR={tmp_path}"
     assert rig.wait(lambda: any(tmp_path.rglob("*.nbi")), START_TIMEOUT_S)
-    assert running_with(setting) == 2
+    assert running_with(setting) >= 2
     assert rig.node.stop(signal.SIGINT) == 0
     assert rig.wait(lambda: not running_with(setting), 5)
     assert "Traceback" not in rig.node.log

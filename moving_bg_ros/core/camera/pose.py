@@ -9,6 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from ...arrays import Matrix, Table
 from ...limits import FrameError
 from ..compiled import inline, kernel
 from ..compiled.numerics import quantile
@@ -25,7 +26,7 @@ _ROUNDING = 0.02  # of a rotation's entries, as when they were typed in
 
 
 class Pose(NamedTuple):
-    world_from_camera: np.ndarray
+    world_from_camera: Matrix
     ground_z: float  # NaN if unknown
 
     @property
@@ -68,9 +69,7 @@ def _errors_of_form(matrix: np.ndarray) -> tuple[float, float]:
 
 
 @kernel
-def discrepancies_rad(
-    before: Pose, now: Pose, rays_before: np.ndarray, rays_now: np.ndarray
-) -> tuple[float, float, float]:
+def discrepancies_rad(before: Pose, now: Pose, rays_before: Table, rays_now: Table) -> tuple[float, float, float]:
     """For pairs of unit rays to the same points: how far they moved, their misfit, and their shortfall.
 
     The misfit is by how much the typical pair misses every static point above the ground. Those below the horizon

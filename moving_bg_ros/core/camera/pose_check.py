@@ -9,10 +9,11 @@ from __future__ import annotations
 import math
 from collections import deque
 from statistics import median
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from ...arrays import Form, Table, Tables
 from ...calibration import Calibration
 from ..compiled import kernel
 from .pose import Pose, discrepancies_rad
@@ -53,8 +54,8 @@ class _Span(NamedTuple):
     now: Pose
     start_s: float
     end_s: float
-    rays_before: np.ndarray
-    rays_now: np.ndarray
+    rays_before: Table
+    rays_now: Table
 
     def fit(self, before: Pose, now: Pose) -> _Fit:
         motion_rad, misfit_rad, shortfall_rad = discrepancies_rad(before, now, self.rays_before, self.rays_now)
@@ -186,7 +187,9 @@ class PoseCheck:
 
 
 @kernel
-def _followed(probes: np.ndarray, corners: np.ndarray, matches: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _followed(
+    probes: Tables, corners: Table, matches: Table, weights: Annotated[np.ndarray, Form(float)]
+) -> np.ndarray:
     """Each probe moves as the nearest corner that is on no mover did, and is lost if none is near."""
     kept, count = np.empty(probes.shape), 0
     for probe in range(probes.shape[1]):
@@ -203,7 +206,7 @@ def _followed(probes: np.ndarray, corners: np.ndarray, matches: np.ndarray, weig
 
 
 @kernel
-def _in_view(rays: np.ndarray, probes: np.ndarray, width: int, height: int) -> np.ndarray:
+def _in_view(rays: Tables, probes: Tables, width: int, height: int) -> np.ndarray:
     kept, count = np.empty(rays.shape), 0
     for i in range(rays.shape[1]):
         for axis in range(3):

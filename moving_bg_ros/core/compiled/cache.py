@@ -45,7 +45,7 @@ def kernel(function: Function) -> Function:
     """
     source_digest(function.__code__.co_filename)
     compiled = compile_kernel(function)
-    compiled._cache = _Cache(function)
+    compiled._cache, compiled.is_kernel = _Cache(function), True
     return cast(Function, compiled)
 
 

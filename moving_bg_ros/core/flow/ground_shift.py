@@ -74,15 +74,9 @@ def _gather(
 def _blur(values: Floats, step: int) -> None:
     """In place, which moves the values back by two steps."""
     a, b, c, d, e = _BINOMIAL
-    first, second, third, fourth, fifth = (
-        values,
-        values[step:],
-        values[2 * step :],
-        values[3 * step :],
-        values[4 * step :],
-    )
+    second, third, fourth, fifth = values[step:], values[2 * step :], values[3 * step :], values[4 * step :]
     for i in range(len(fifth)):
-        values[i] = a * first[i] + b * second[i] + c * third[i] + d * fourth[i] + e * fifth[i]
+        values[i] = a * values[i] + b * second[i] + c * third[i] + d * fourth[i] + e * fifth[i]
 
 
 @inline

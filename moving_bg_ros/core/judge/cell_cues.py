@@ -41,6 +41,7 @@ _OWN_X, _OWN_Y, _OFF_X, _OFF_Y, _MOVED = range(5)
 # How much better the measured shift matches than the ground's, and in the next layer than any static
 # point's, relative to its mismatch.
 OWN_GAIN = 0
+_WholeFrame = tuple[float, float, float, float, float, float]  # the cues from `step` on
 
 
 class _Scales(NamedTuple):
@@ -212,7 +213,7 @@ def _cell_colours(local_colour: Floats, brightness: float, contrast: float, colo
 
 @kernel
 def _other_cues(
-    flow: Flow, lately: Floats, colours: Floats, fixed: Floats, whole_frame: tuple[float, ...], grid: tuple[int, int],
+    flow: Flow, lately: Floats, colours: Floats, fixed: Floats, whole_frame: _WholeFrame, grid: tuple[int, int],
     inputs: Floats,
 ) -> None:  # fmt: skip
     for r in range(0, grid[0], SIDE):

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import namedtuple
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from ...arrays import Mask, Shorts
+from ...arrays import Form, Mask, Shorts
 from ..compiled import inline
 from ..compiled.fixed_point import (
     CELLS,
@@ -23,6 +23,7 @@ from .layers import GATE_LEVEL
 # Winograd's F(2, 3): two rows of a 3x3 convolution take four products of mixed rows, instead of six. This mixes the
 # weights' rows, and `_mix_rows` those of the inputs.
 WINOGRAD = np.array([(0.5, 0.5, 0.5), (0.5, -0.5, 0.5), (1, 0, 0), (0, 0, 1)], np.float32)
+Flat = Annotated[Shorts, Form(np.int16)]
 
 
 class Layout(NamedTuple):
@@ -37,11 +38,11 @@ class Layout(NamedTuple):
     level: int  # how often the cells' grid has been halved
 
 
-class Memory(NamedTuple):
-    inputs: Shorts
-    values: Shorts  # all layers' activations
-    weights: Shorts
-    mixed: Shorts  # four rows
+class Buffers(NamedTuple):
+    inputs: Flat
+    values: Flat  # all layers' activations
+    weights: Flat
+    mixed: Flat  # four rows
 
 
 CONVOLUTION = np.dtype(
@@ -59,7 +60,7 @@ Sums = Any
 
 
 @inline
-def convolve(record: Any, inputs: Shorts, memory: Memory, wanted: Mask) -> None:
+def convolve(record: Any, inputs: Flat, buffers: Buffers, wanted: Mask) -> None:
     """At least where `wanted` is set, on a grid that is half a block off the blocks'."""
     layouts = _as_layout(record.source), _as_layout(record.addend), _as_layout(record.target)
     layer = Convolution(*layouts, record.size, record.pairs, record.first_weight, record.floor)  # in registers
@@ -74,16 +75,16 @@ def convolve(record: Any, inputs: Shorts, memory: Memory, wanted: Mask) -> None:
                 if not (upper[_corner(column, target.level)] or lower[_corner(column, target.level)]):
                     column += 1
                     continue
-                sums = add_activations(no_sums(), memory.weights, bias, 0, 0)
+                sums = add_activations(no_sums(), buffers.weights, bias, 0, 0)
                 if rows == 1:
-                    _one_row(layer, inputs, memory, sums, bias + CHANNELS, (row, column, channel))
+                    _one_row(layer, inputs, buffers, sums, bias + CHANNELS, (row, column, channel))
                 else:
-                    mixed = mixed or _mix_rows(layer.source, inputs, row, memory.mixed)
-                    _two_rows(layer, memory, sums, bias + CHANNELS, (row, column, channel))
+                    mixed = mixed or _mix_rows(layer.source, inputs, row, buffers.mixed)
+                    _two_rows(layer, buffers, sums, bias + CHANNELS, (row, column, channel))
                 column += CELLS
         for each in range(row, last + 1):  # The last cells have overrun the border.
             start = target.start + each * target.row_step + target.columns * target.column_step
-            memory.values[start : start + target.column_step] = 0
+            buffers.values[start : start + target.column_step] = 0
 
 
 @inline
@@ -98,18 +99,18 @@ def _corner(position: int, level: int) -> int:
 
 @inline
 def _one_row(
-    layer: Convolution, inputs: Shorts, memory: Memory, sums: Sums, weight: int, place: tuple[int, int, int]
+    layer: Convolution, inputs: Flat, buffers: Buffers, sums: Sums, weight: int, place: tuple[int, int, int]
 ) -> None:
     (row, column, _), source, size = place, layer.source, layer.size
     for line in range(size):
         start = source.start + (row * size + line) * source.row_step + column * size * source.column_step
-        sums = _products(layer, sums, inputs, start, memory.weights, weight + line * 2 * CHANNELS * layer.pairs)
-    _finish(layer, memory.values, sums, place)
+        sums = _products(layer, sums, inputs, start, buffers.weights, weight + line * 2 * CHANNELS * layer.pairs)
+    _finish(layer, buffers.values, sums, place)
 
 
 @inline
-def _two_rows(layer: Convolution, memory: Memory, sums: Sums, weight: int, place: tuple[int, int, int]) -> None:
-    (row, column, channel), (_, values, weights, mixed) = place, memory
+def _two_rows(layer: Convolution, buffers: Buffers, sums: Sums, weight: int, place: tuple[int, int, int]) -> None:
+    (row, column, channel), (_, values, weights, mixed) = place, buffers
     start, row_step, table = column * layer.source.column_step, layer.source.row_step, 2 * CHANNELS * layer.pairs
     shared = _products(layer, sums, mixed, start, weights, weight)
     opposed = _products(layer, no_sums(), mixed, start + row_step, weights, weight + table)
@@ -121,16 +122,12 @@ def _two_rows(layer: Convolution, memory: Memory, sums: Sums, weight: int, place
 
 
 @inline
-def _mix_rows(source: Layout, values: Shorts, row: int, mixed: Shorts) -> bool:
+def _mix_rows(source: Layout, values: Flat, row: int, mixed: Flat) -> bool:
     """The four round `row` and the next. Their values are rectified, so only a sum can overflow."""
     start, step = source.start + (row - 1) * source.row_step - source.column_step, source.row_step
     a, b, c, d = values[start:], values[start + step :], values[start + 2 * step :], values[start + 3 * step :]
-    count, second, third, fourth = (
-        (source.columns + 2) * source.column_step,
-        mixed[step:],
-        mixed[2 * step :],
-        mixed[3 * step :],
-    )
+    second, third, fourth = mixed[step:], mixed[2 * step :], mixed[3 * step :]
+    count = (source.columns + 2) * source.column_step
     for i in range(count):
         mixed[i], second[i] = min(np.uint16(b[i] + c[i]), np.uint16(2**15 - 1)), c[i] - b[i]
     for i in range(count):
@@ -139,13 +136,13 @@ def _mix_rows(source: Layout, values: Shorts, row: int, mixed: Shorts) -> bool:
 
 
 @inline
-def _products(layer: Convolution, sums: Sums, inputs: Shorts, start: int, weights: Shorts, weight: int) -> Sums:
+def _products(layer: Convolution, sums: Sums, inputs: Flat, start: int, weights: Flat, weight: int) -> Sums:
     step, pair_step = layer.source.column_step << layer.target.level - layer.source.level, layer.source.pair_step
     return add_products(sums, inputs, start, (step, pair_step), weights, weight, layer.pairs)
 
 
 @inline
-def _finish(layer: Convolution, values: Shorts, sums: Sums, place: tuple[int, int, int]) -> None:
+def _finish(layer: Convolution, values: Flat, sums: Sums, place: tuple[int, int, int]) -> None:
     (row, column, channel), addend, target = place, layer.addend, layer.target
     coarser, step = addend.level - target.level, addend.column_step
     if step:

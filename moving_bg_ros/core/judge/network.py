@@ -6,21 +6,23 @@ import functools
 import itertools
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 
-from ...arrays import Floats, Mask
+from ...arrays import Floats, Form, Mask, Shorts
 from ..compiled import inline, kernel
 from ..compiled.fixed_point import CELLS, CHANNELS, ONE, WEIGHT_BITS
 from ..compiled.patch import MARGIN
 from ..compiled.planes import aligned_zeros
-from .convolution import CONVOLUTION, WINOGRAD, Layout, Memory, convolve
+from .convolution import CONVOLUTION, WINOGRAD, Buffers, Layout, convolve
 from .cues import INPUTS, by_cell
 from .layers import LAYERS, UNGATED, Layer
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.npz")
 GATE_OPEN_ABOVE = -3.5  # logit: a chance of 3% is worth a closer look
 Weights = Mapping[str, np.ndarray]  # "<layer>.weight": outputs x inputs x height x width; and "<layer>.bias"
+Outputs = Annotated[Shorts, Form(np.int16, 3, contiguous=False)]  # a layer's: rows x columns x channels, times ONE
 
 _GATE, _FIRST_GATED = [layer.name for layer in LAYERS].index("gate"), len(UNGATED)
 
@@ -49,7 +51,7 @@ class Network:
         packed = aligned_zeros(sum(each.size for each in tables), np.int16)
         packed[:] = np.concatenate(tables, axis=None).round().clip(1 - 2**15, 2**15 - 1)
         longest_row = max(each.row_step for name, each in self._maps.items() if name != "cues")
-        self._memory = Memory(
+        self._buffers = Buffers(
             inputs.reshape(-1).view(np.int16), aligned_zeros(size, np.int16), packed,
             aligned_zeros(4 * longest_row, np.int16),
         )  # fmt: skip
@@ -61,13 +63,12 @@ class Network:
 
     def run(self) -> Mask:
         """Returns the blocks in which the gate is open. Only there, and a cell beyond, is "verdict" up to date."""
-        _run(self._convolutions, self._memory, self._opened, self._wanted)
+        _run(self._convolutions, self._buffers, self._opened, self._wanted)
         return self._opened
 
-    def activations(self, name: str) -> np.ndarray:
-        """Times ONE."""
+    def activations(self, name: str) -> Outputs:
         start, row_step, column_step, _, rows, columns, _ = self._maps[name]
-        return self._memory.values[start : start + rows * row_step].reshape(rows, -1, column_step)[:, :columns]
+        return self._buffers.values[start : start + rows * row_step].reshape(rows, -1, column_step)[:, :columns]
 
     def _convolution(self, layer: Layer, first_weight: int) -> tuple[object, ...]:
         source, target = self._maps[layer.source], self._maps[layer.name]
@@ -94,12 +95,12 @@ def _table(layer: Layer, weights: Weights) -> np.ndarray:
 
 
 @kernel
-def _run(convolutions: np.ndarray, memory: Memory, opened: Mask, wanted: Mask) -> None:
+def _run(convolutions: Annotated[np.ndarray, Form(CONVOLUTION)], buffers: Buffers, opened: Mask, wanted: Mask) -> None:
     wanted[:] = 1
     for index, convolution in enumerate(convolutions):
         if index == _FIRST_GATED:
-            _open_gate(convolutions[_GATE].target, memory.values, opened, wanted)
-        convolve(convolution, memory.values if index else memory.inputs, memory, wanted)
+            _open_gate(convolutions[_GATE].target, buffers.values, opened, wanted)
+        convolve(convolution, buffers.values if index else buffers.inputs, buffers, wanted)
 
 
 @inline

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Image, Mask, Shorts
+from ...arrays import Floats, Form, Image, Mask, Shorts
 from ..compiled import inline, kernel
 from ..compiled.patch import MARGIN, SHORT_ONE, SIDE, filled, mean
 from ..compiled.planes import load, new_planes, tiles
@@ -19,9 +19,9 @@ _REACH = 2  # tiles from a mover
 
 
 class _Memory(NamedTuple):
-    counts: Floats  # of each bin, on the ground and on the movers
-    odds: Floats
-    bins: np.ndarray  # each pixel's, in the last frame
+    counts: Annotated[Floats, Form(np.float32, 2)]  # of each bin, on the ground and on the movers
+    odds: Annotated[Floats, Form(np.float32)]
+    bins: Annotated[np.ndarray, Form(np.uint16, 2)]  # each pixel's, in the last frame
     near: Mask  # which tiles are, with a border of _REACH
     tile: Floats
 
@@ -76,9 +76,8 @@ def _count(bins: np.ndarray, belief: Shorts, near: Mask, counts: Floats, odds: F
             if near[y // SIDE, column]:
                 for step in range(0, SIDE, 2):
                     x = column * SIDE + step
-                    lean = np.float32(2 / 255 / SHORT_ONE) * belief[
-                        0, np.uint64(MARGIN + y), np.uint64(MARGIN + x)
-                    ] - np.float32(1)
+                    believed = belief[0, np.uint64(MARGIN + y), np.uint64(MARGIN + x)]
+                    lean = np.float32(2 / 255 / SHORT_ONE) * believed - np.float32(1)
                     counts[np.uint64(lean > 0), bins[np.uint64(y), np.uint64(x)]] += abs(lean)
     of_ground, of_movers, kept, floor = counts[0], counts[1], np.float32(COUNT_KEPT), np.float32(1e-6)
     for index in range(_BINS):

@@ -16,10 +16,10 @@ from ..compiled.patch import MARGIN, SHORT_ONE, SIDE, Patch, columns, filled, la
 from ..compiled.planes import extend_edges, new_planes, new_shorts, ramp, store
 from ..flow.cells import CELL, cell_grid
 from .cell_cues import CellCues
-from .cues import PIXEL_CUES, Cues
+from .cues import PIXEL_CUES, Cues, Tiles
 from .layers import BIAS, GATE_LEVEL, MOVING, OUTPUTS
 from .measurements import Measurements
-from .network import Network, Weights
+from .network import Network, Outputs, Weights
 from .palette import Palette
 from .pixel_cues import local_colour, measure_pixel_cues
 
@@ -36,7 +36,7 @@ class Verdict(NamedTuple):
 
     movers: Mask  # where a mover is more likely than not
     belief: Mask  # from 0 to 255
-    cells: np.ndarray  # the layer "verdict", times ONE, which holds only where there is any belief
+    cells: Outputs  # the layer "verdict", times ONE, which holds only where there is any belief
     gains: Floats
     cues: Cues
 
@@ -108,7 +108,7 @@ def _enlarged(strip: Floats, c: int, channel: int) -> Patch:
 
 
 @inline
-def _copy_strip(cells: np.ndarray, r: int, opened: Mask, strip: Floats) -> None:
+def _copy_strip(cells: Outputs, r: int, opened: Mask, strip: Floats) -> None:
     """The four rows of cells that have a say in a row of tiles, with the frame's edges repeated."""
     height, width, _ = cells.shape
     for row in range(4):
@@ -121,9 +121,7 @@ def _copy_strip(cells: np.ndarray, r: int, opened: Mask, strip: Floats) -> None:
 
 
 @kernel
-def _believe(
-    first: int, end: int, opened: Mask, cells: np.ndarray, cues: np.ndarray, belief: Shorts, moving: Floats
-) -> None:
+def _believe(first: int, end: int, opened: Mask, cells: Outputs, cues: Tiles, belief: Shorts, moving: Floats) -> None:
     width = cells.shape[1]
     strip = np.empty((4, (width + 2) * OUTPUTS), np.float32)
     for r in range(2 * first, 2 * end, 2):

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Mask
+from ...arrays import Floats, Form, Mask
 from ..compiled import kernel
 from ..compiled.patch import MARGIN
 from ..flow.cells import CELL, SHIFT_X, SHIFT_Y, Flow
@@ -34,7 +34,7 @@ BLOB = np.dtype(
         ("end_run", np.int64),
     ]
 )
-Blobs = np.ndarray
+Blobs = Annotated[np.ndarray, Form(BLOB)]
 
 
 class Demands(NamedTuple):

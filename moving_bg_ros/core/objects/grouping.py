@@ -7,16 +7,18 @@ they meet along a broad seam with no break in it.
 from __future__ import annotations
 
 import math
+from typing import Annotated
 
 import cv2
 import numpy as np
 
-from ...arrays import Integers, Mask
+from ...arrays import Form, Integers, Mask
 from ..compiled import inline, kernel
 from ..compiled.fixed_point import ONE
 from ..compiled.numerics import sort_order
 from ..flow.cells import CELL
 from ..judge.layers import BOX as EXPECTED_BOX
+from ..judge.network import Outputs
 from .boxes import BOX, Boxed, area, copy_box, overlap
 from .runs import RUN, Runs, root_of, sort_by_region
 
@@ -30,12 +32,13 @@ SURE_SEAM = 32  # levels of belief above a half, from which a pixel counts in fu
 _PART = np.dtype(
     [*BOX, ("pixels", float), ("off_centre", np.uint16), ("row", int), ("column", int), ("piece", int)], align=True
 )
+_Parts = Annotated[np.ndarray, Form(_PART)]
 _NOBODY = -1
 # By the network's output: cells to a side of the box, plus a half, since the boxes of specks would hardly overlap.
 _REACHES = np.sinh(np.arange(7 * ONE, dtype=np.float32) / ONE) + 0.5
 
 
-def group_pixels(mask: Mask, belief: Mask, verdicts: np.ndarray) -> Runs:
+def group_pixels(mask: Mask, belief: Mask, verdicts: Outputs) -> Runs:
     """The mask's runs, cut where objects meet, and sorted by object."""
     cells = np.empty(verdicts.shape[0] * verdicts.shape[1], _PART)
     runs = np.empty(min(cv2.countNonZero(mask), len(cells) * CELL * CELL // 2), RUN)
@@ -43,7 +46,7 @@ def group_pixels(mask: Mask, belief: Mask, verdicts: np.ndarray) -> Runs:
 
 
 @kernel
-def _group(mask: Mask, belief: Mask, verdicts: np.ndarray, room: np.ndarray, runs: Runs) -> int:
+def _group(mask: Mask, belief: Mask, verdicts: Outputs, room: _Parts, runs: Runs) -> int:
     numbers = np.empty((verdicts.shape[0] + 1, verdicts.shape[1] + 1), np.int64)
     numbers[:] = _NOBODY
     cells = room[: _collect(mask, verdicts, room, numbers)]
@@ -62,7 +65,7 @@ def _group(mask: Mask, belief: Mask, verdicts: np.ndarray, room: np.ndarray, run
 
 
 @inline
-def _collect(mask: Mask, verdicts: np.ndarray, cells: np.ndarray, numbers: Integers) -> int:
+def _collect(mask: Mask, verdicts: Outputs, cells: _Parts, numbers: Integers) -> int:
     """Lists the cells that have a set pixel, and notes each one's number."""
     count, sums = 0, np.empty(verdicts.shape[1] * CELL, np.uint8)
     for row in range(len(verdicts)):
@@ -86,7 +89,7 @@ def _collect(mask: Mask, verdicts: np.ndarray, cells: np.ndarray, numbers: Integ
 
 
 @inline
-def _reach(verdicts: np.ndarray, row: int, column: int, side: int) -> float:
+def _reach(verdicts: Outputs, row: int, column: int, side: int) -> float:
     return _REACHES[np.uint64(min(max(verdicts[row, column, EXPECTED_BOX + side], 0), len(_REACHES) - 1))]
 
 
@@ -108,7 +111,7 @@ def _iou(one: Boxed, other: Boxed) -> float:
 
 
 @inline
-def _grow_pieces(cells: np.ndarray, order: Integers, numbers: Integers, pieces: np.ndarray) -> int:
+def _grow_pieces(cells: _Parts, order: Integers, numbers: Integers, pieces: _Parts) -> int:
     """Floods outward from the cells in `order`."""
     count, queue = 0, np.empty(len(cells), np.int64)
     for seed in order:
@@ -140,7 +143,7 @@ def _contact(belief: Mask, cell: Boxed, down: int, right: int) -> float:
 
 
 @inline
-def _join_pieces(cells: np.ndarray, pieces: np.ndarray, order: Integers, belief: Mask, numbers: Integers) -> None:
+def _join_pieces(cells: _Parts, pieces: _Parts, order: Integers, belief: Mask, numbers: Integers) -> None:
     """Each piece, in `order`, joins the one that it fits best. `numbers` then holds each cell's object."""
     count = len(pieces)
     seams, owners = np.zeros((count, count), np.float32), np.empty(count, np.int64)
@@ -172,7 +175,7 @@ def _join_pieces(cells: np.ndarray, pieces: np.ndarray, order: Integers, belief:
 
 
 @inline
-def _cut_runs(mask: Mask, cells: np.ndarray, objects: Integers, runs: Runs) -> int:
+def _cut_runs(mask: Mask, cells: _Parts, objects: Integers, runs: Runs) -> int:
     count = first = 0
     for end in range(1, len(cells) + 1):
         row = cells[first].row

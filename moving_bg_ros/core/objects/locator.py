@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import functools
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from ...arrays import Integers
+from ...arrays import Form, Integers, Matrix, Table, Tables
 from ...calibration import Calibration
 from ...ground import Footprints, GroundView, on_ground
 from ..camera.pose import Pose
@@ -33,10 +33,12 @@ PLACE = np.dtype(  # in the world's axes
         *((name, float) for name in ("xx", "xy", "yy", "along_xx", "along_xy", "along_yy")),  # the two covariances
     ]
 )
+Places = Annotated[np.ndarray, Form(PLACE)]
+Boxes = Annotated[np.ndarray, Form(np.int64, 2)]
 
 
-class _Camera(NamedTuple):
-    world_from_camera: np.ndarray
+class _Viewpoint(NamedTuple):
+    world_from_camera: Matrix
     height_m: float
     factor: float
     velocity: tuple[float, float]
@@ -78,10 +80,10 @@ class Locator:
         lens = _scaled(calibration, *feed.scaling.input_shape)
         return GroundView(lens, *pose, feed.scaling.factor, feed.ignored.allowed), ""
 
-    def place(self, view: GroundView, ids: Integers, boxes: Integers, slides: np.ndarray) -> np.ndarray:
-        """A PLACE for each box. `slides` are their N x 2 velocities in the picture, which are NaN without stamps."""
+    def place(self, view: GroundView, ids: Integers, boxes: Boxes, slides: Table) -> Places:
+        """`slides` are the boxes' N x 2 velocities in the picture, which are NaN without stamps."""
         prints, (along_x, along_y, _) = view.footprints(boxes), self._check.velocity
-        camera = _Camera(view.world_from_camera, view.height_m, view.factor, (along_x, along_y))
+        camera = _Viewpoint(view.world_from_camera, view.height_m, view.factor, (along_x, along_y))
         bearings = view.calibration.bearings(_round_the_middles(boxes, slides)).reshape(-1, 4, 3)
         measured, flow_noise = _measure(camera, prints, bearings, slides)
         states, covariances = self._tracks.update(self._time_s, ids, measured, prints.scatter, flow_noise)
@@ -106,7 +108,7 @@ def _scaled(calibration: Calibration, height: int, width: int) -> Calibration:
 
 
 @kernel
-def _round_the_middles(boxes: Integers, slides: np.ndarray) -> np.ndarray:
+def _round_the_middles(boxes: Boxes, slides: Table) -> np.ndarray:
     """Each box's middle; where that is a moment later; and a pixel to the right of it, and one below."""
     pixels = np.empty((len(boxes), 4, 2))
     for row in range(len(boxes)):
@@ -118,9 +120,7 @@ def _round_the_middles(boxes: Integers, slides: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _measure(
-    camera: _Camera, prints: Footprints, bearings: np.ndarray, slides: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _measure(camera: _Viewpoint, prints: Footprints, bearings: Tables, slides: Table) -> tuple[np.ndarray, np.ndarray]:
     """N x 4 places and velocities, and the latter's covariances.
 
     They come from how the objects slide over the ground in the picture, which no pose's noise enters.
@@ -145,9 +145,7 @@ def _measure(
 
 
 @kernel
-def _summarise(
-    camera: _Camera, prints: Footprints, states: np.ndarray, covariances: np.ndarray, places: np.ndarray
-) -> None:
+def _summarise(camera: _Viewpoint, prints: Footprints, states: Table, covariances: Tables, places: Places) -> None:
     pose, height_m, _, own = camera
     for row, place in enumerate(places):
         state, covariance, bias = states[row], covariances[row], prints.bias[row]

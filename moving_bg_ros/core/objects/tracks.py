@@ -7,11 +7,11 @@ With none left it sleeps: it is not reported, but has its old id if it earns a r
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from ...arrays import Integers, Matrix
+from ...arrays import Form, Integers, Matrix
 from ..camera.projection import project
 from ..compiled import inline, kernel
 from ..judge.stage import SURE_LOGIT
@@ -58,7 +58,7 @@ TRACK = np.dtype(
         ("sharing", np.int64),
     ]
 )
-Tracks = np.ndarray
+Tracks = Annotated[np.ndarray, Form(TRACK)]
 
 
 class _Step(NamedTuple):

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from ...arrays import Integers
+from ...arrays import Integers, Table, Tables
 from ..compiled import inline, kernel
 
 WANDER = 2.0  # (m/s)^2 a second: how fast a velocity's variance grows, as walkers turn and cars brake
@@ -28,17 +28,16 @@ class WorldTracks:
         self._ids, self._filters = np.empty(0, np.int64), np.empty((0, _TIME + 1, 4))
 
     def update(
-        self, time_s: float, ids: Integers, measured: np.ndarray, place_noise: np.ndarray, velocity_noise: np.ndarray
+        self, time_s: float, ids: Integers, measured: Table, place_noise: Tables, velocity_noise: Tables
     ) -> tuple[np.ndarray, np.ndarray]:
         """The N x 4 states and their covariances. What is measured may be NaN; a state without a place is NaN."""
         self._ids, self._filters = _lined_up(ids, self._ids, self._filters, time_s)
-        return _update(self._filters, time_s, measured, place_noise, velocity_noise), self._filters[
-            : len(ids), _COVARIANCE
-        ]
+        states = _update(self._filters, time_s, measured, place_noise, velocity_noise)
+        return states, self._filters[: len(ids), _COVARIANCE]
 
 
 @kernel
-def _lined_up(ids: Integers, old_ids: Integers, old: np.ndarray, time_s: float) -> tuple[Integers, np.ndarray]:
+def _lined_up(ids: Integers, old_ids: Integers, old: Tables, time_s: float) -> tuple[Integers, np.ndarray]:
     """A filter for each of `ids`, and after them the others that are still remembered. A new one's time is NaN."""
     all_ids, filters = np.empty(len(ids) + len(old), np.int64), np.zeros((len(ids) + len(old), _TIME + 1, 4))
     for row in range(len(ids)):
@@ -59,9 +58,7 @@ def _lined_up(ids: Integers, old_ids: Integers, old: np.ndarray, time_s: float) 
 
 
 @kernel
-def _update(
-    filters: np.ndarray, time_s: float, measured: np.ndarray, place_noise: np.ndarray, velocity_noise: np.ndarray
-) -> np.ndarray:
+def _update(filters: Tables, time_s: float, measured: Table, place_noise: Tables, velocity_noise: Tables) -> np.ndarray:
     states = measured.copy()
     for row in range(len(measured)):
         track = filters[row]
