@@ -24,7 +24,8 @@ from .settings import Settings
 MOST_HELPERS = 2  # With more, the leader's share takes the longest.
 LAST_STAGES_FIRST = (
     *("core.objects.locator", "core.objects.world_tracks", "ground", "core.camera.pose", "core.camera.pose_check"),
-    *("core.objects.realness", "core.objects.tracks", "core.objects.blobs", "core.objects.grouping"),
+    *("core.objects.realness", "core.objects.tracks", "core.objects.speck_blobs", "core.objects.specks"),
+    *("core.objects.blobs", "core.objects.grouping"),
     *("core.judge.stage", "core.judge.network", "core.judge.pixel_cues", "core.judge.palette", "core.judge.cell_cues"),
     "core.background.gaussian",
 )

@@ -139,7 +139,7 @@ class JudgedPipeline(Pipeline):
         measured = Measurements(frame, previous, egomotion, flow, self._fixtures.fixed, motion, difference)
         verdict = self._judge.judge(measured)
         watch.lap("judge")
-        objects = self.finder.in_verdict(verdict, flow, egomotion.parallax_px, camera.frame_from_previous, given.step_s)
+        objects = self.finder.in_verdict(verdict, measured, camera.frame_from_previous)
         return Sighting(camera, objects, poor_visibility(frame, flow.noise) or camera.doubt, verdict)
 
     def _not_background(self) -> Mask:

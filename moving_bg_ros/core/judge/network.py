@@ -20,7 +20,7 @@ from .cues import INPUTS, by_cell
 from .layers import LAYERS, UNGATED, Layer
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.npz")
-GATE_OPEN_ABOVE = -3.5  # logit: a chance of 3% is worth a closer look
+GATE_OPEN_ABOVE = -1.5  # logit; in simulation, opening it more often finds no more
 Weights = Mapping[str, np.ndarray]  # "<layer>.weight": outputs x inputs x height x width; and "<layer>.bias"
 Outputs = Annotated[Shorts, Form(np.int16, 3, contiguous=False)]  # a layer's: rows x columns x channels, times ONE
 

@@ -12,17 +12,20 @@ from ...arrays import Integers, Mask, Matrix
 from ...settings import Settings
 from ..background.model import Difference
 from ..compiled.planes import mask_above
-from ..flow.cells import Flow
+from ..judge.measurements import Measurements
 from ..judge.stage import Verdict, level_of
 from .blobs import Blobs, Demands, find_blobs, measure_blobs
 from .grouping import group_pixels
 from .realness import realness
 from .runs import Runs, connected_runs, paint
+from .speck_blobs import with_specks
+from .specks import SpeckTracker
 from .tracks import AS_PUBLISHED, JUDGED, Tracker, Tracks
 
 FEWEST_JUDGED, FEWEST_UNJUDGED = 3, 6  # pixels at the working size; fewer cannot be told from noise
 OUTLINE_LOGIT = -0.7  # Under 0, since training makes the judge wary of phantoms, and so of thin limbs.
 CORE_LOGIT = 1.3  # A blob whose core has less does not count towards a report.
+SPECK_CHANGED = 0.1  # Nor does a speck that has differed less from the background.
 FLAT_PX = 0.3  # With more parallax, a car ahead that keeps its distance may seem still too.
 
 
@@ -42,23 +45,23 @@ class Objects(NamedTuple):
 
 class ObjectFinder:
     def __init__(self, shape: tuple[int, int], allowed: Mask | None, settings: Settings, first_id: int) -> None:
-        self._shape, self._allowed = shape, allowed
+        self._shape, self._allowed, self._specks = shape, allowed, SpeckTracker()
         self._added_logit = 1 - 2 * settings.sensitivity
         lifetime, fewest = (JUDGED, FEWEST_JUDGED) if settings.motion_check else (AS_PUBLISHED, FEWEST_UNJUDGED)
         self._min_area = float(max(settings.min_area * shape[0] * shape[1], fewest))
         self.tracker, self.frames_to_confirm = Tracker(first_id, lifetime), math.ceil(lifetime.confirm) + 1
 
-    def in_verdict(
-        self, verdict: Verdict, flow: Flow, parallax_px: float, frame_from_previous: Matrix, step_s: float
-    ) -> Objects:
-        """`parallax_px` is how far static corners stray from the homography."""
+    def in_verdict(self, verdict: Verdict, measured: Measurements, frame_from_previous: Matrix) -> Objects:
+        is_flat = measured.egomotion.parallax_px < FLAT_PX
         _, mask = cv2.threshold(verdict.belief, level_of(OUTLINE_LOGIT + self._added_logit), 255, cv2.THRESH_BINARY)
         mask = self._where_allowed(mask)
         runs = group_pixels(mask, verdict.belief, verdict.cells)
         blobs = find_blobs(runs, self._min_area)
-        demands = Demands(CORE_LOGIT + 1.5 * self._added_logit, parallax_px < FLAT_PX)
-        measure_blobs(blobs, runs, verdict.belief, flow, verdict.gains, demands)
-        tracks, ids = self.tracker.update(blobs, frame_from_previous, step_s)
+        demands = Demands(CORE_LOGIT + 1.5 * self._added_logit, is_flat)
+        measure_blobs(blobs, runs, verdict.belief, measured.flow, verdict.gains, demands)
+        specks, least_changed = self._specks.update(measured, is_flat), SPECK_CHANGED + 0.15 * self._added_logit
+        blobs, runs = with_specks(blobs, runs, specks, least_changed, self._min_area)
+        tracks, ids = self.tracker.update(blobs, frame_from_previous, measured.motion.step_s)
         flagged_share = cv2.countNonZero(self._where_allowed(verdict.movers)) / mask.size
         return Objects(tracks, blobs, realness(tracks, blobs), verdict.movers, flagged_share, runs, ids)
 

@@ -14,5 +14,5 @@ def test_what_is_ignored_does_not_count_towards_a_flood():
     allowed[:60] = 255
     cells = np.zeros((60, 80, 16), np.int16)
     verdict = Verdict(everything, 0 * everything, cells, new_planes(2, 60, 80), None)
-    objects = ObjectFinder(shape, allowed, Settings(), 1).in_verdict(verdict, only.flow, 0.1, np.eye(3), 1 / 30)
+    objects = ObjectFinder(shape, allowed, Settings(), 1).in_verdict(verdict, only, np.eye(3))
     assert objects.flagged_share == 0.25
