@@ -255,16 +255,23 @@ def stacked(typing: Any, top: Any, middle: Any, bottom: Any) -> Any:
     return PATCH(PATCH, PATCH, PATCH), emit
 
 
+def _folded(builder: Any, vector: Any, combine: Callable[..., Any]) -> Any:
+    while (half := vector.type.count // 2) > 0:
+        vector = combine(builder, *(pick(builder, vector, vector, range(start, start + half)) for start in (0, half)))
+    return builder.extract_element(vector, _I32(0))
+
+
 @intrinsic
 def mean(typing: Any, patch: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        (vector,) = arguments
-        while (half := vector.type.count // 2) > 0:
-            halves = (pick(builder, vector, vector, range(start, start + half)) for start in (0, half))
-            vector = builder.fadd(*halves, flags=_FLAGS)
-        return builder.fmul(builder.extract_element(vector, _I32(0)), ir.FloatType()(1 / AREA))
+        return builder.fmul(_folded(builder, arguments[0], _arithmetic("fadd")), ir.FloatType()(1 / AREA))
 
     return types.float32(PATCH), emit
+
+
+@intrinsic
+def largest(typing: Any, patch: Any) -> Any:
+    return types.float32(PATCH), lambda _, builder, signature, arguments: _folded(builder, arguments[0], extreme(">"))
 
 
 @intrinsic

@@ -9,12 +9,13 @@ import numpy as np
 
 from ...arrays import Shorts
 from ..compiled import inline
-from ..compiled.patch import MARGIN, SHORT_ONE, SIDE, at, larger, mean, smaller
+from ..compiled.patch import AREA, MARGIN, SHORT_ONE, SIDE, Patch, at, columns, larger, largest, mean, rows, smaller
 from ..compiled.planes import load, read
 
 RING_PX = 2  # from a dot's middle to the pixels that it must stand out from
 LEAST_NOISES = 3.0  # by which a new dot does
 LEAST_CHANGED = 0.05
+_RING = tuple((dx, dy) for dx in (-RING_PX, 0, RING_PX) for dy in (-RING_PX, 0, RING_PX) if dx or dy)
 
 
 class Picture(NamedTuple):
@@ -34,7 +35,7 @@ class Dot(NamedTuple):
 
 @inline
 def pixel(planes: Shorts, x: int, y: int) -> float:
-    return planes[0, np.uint64(MARGIN + y), np.uint64(MARGIN + x)] / SHORT_ONE
+    return planes[0, np.uint64(MARGIN + y), np.uint64(MARGIN + x)] * (1 / SHORT_ONE)
 
 
 @inline
@@ -46,48 +47,39 @@ def difference(picture: Picture, x: int, y: int) -> float:
 def new_dot(picture: Picture, left: int, top: int) -> Dot:
     """The strongest in a tile."""
     changed = load(picture.changed, 0, left, top) > LEAST_CHANGED
-    best_x, best_y, best = -1, -1, LEAST_NOISES * picture.noise
     if not mean(changed):
-        return Dot(best_x, best_y, best)
-    place = at(picture.colour, 0, left, top)
-    a, b, c, d = read(place, -RING_PX, 0), read(place, RING_PX, 0), read(place, 0, -RING_PX), read(place, 0, RING_PX)
-    middle = read(place, 0, 0)
-    apart = larger(middle - larger(larger(a, b), larger(c, d)), smaller(smaller(a, b), smaller(c, d)) - middle)
-    for index in range(SIDE * SIDE if mean(changed * (apart > best)) else 0):
-        x, y = left + index % SIDE, top + index // SIDE
-        if pixel(picture.changed, x, y) > LEAST_CHANGED:
-            sign = math.copysign(1.0, difference(picture, x, y))
-            contrast = _contrast(picture, x, y, sign)
-            if contrast > abs(best):
-                best_x, best_y, best = x, y, sign * contrast
-    return Dot(best_x, best_y, best)
+        return Dot(-1, -1, 0.0)
+    signs = 2 * (load(picture.colour, 0, left, top) > load(picture.expected, 0, left, top)) - 1
+    return _strongest(picture, left, top, changed * signs, LEAST_NOISES * picture.noise)
 
 
 @inline
 def dot_near(picture: Picture, expected: Dot, reach_px: int) -> Dot:
-    """The strongest of the same sign."""
-    sign = math.copysign(1.0, expected.contrast)
-    best_x, best_y, best = -1, -1, max(0.3 * abs(expected.contrast), picture.noise)
-    for y in range(expected.y - reach_px, expected.y + reach_px + 1):
-        for x in range(expected.x - reach_px, expected.x + reach_px + 1):
-            if sign * difference(picture, x, y) > best:
-                contrast = _contrast(picture, x, y, sign)
-                if contrast > best:
-                    best_x, best_y, best = x, y, contrast
-    return Dot(best_x, best_y, sign * best)
+    """The strongest of the same sign, up to 3 pixels away."""
+    near = larger(abs(columns() - 3), abs(rows() - 3)) < reach_px + 0.5
+    signs, least = near * math.copysign(1.0, expected.contrast), max(0.3 * abs(expected.contrast), picture.noise)
+    return _strongest(picture, expected.x - 3, expected.y - 3, signs, least)
 
 
 @inline
-def _contrast(picture: Picture, x: int, y: int, sign: float) -> float:
-    """Against the ring, in the frame; or, where the ring crosses an edge of the background, in the difference."""
-    differs, middle = sign * difference(picture, x, y), pixel(picture.colour, x, y)
-    least = differs
-    for index in range(9):
-        if index != 4:
-            ring_x, ring_y = x + (index % 3 - 1) * RING_PX, y + (index // 3 - 1) * RING_PX
-            apart = sign * (middle - pixel(picture.colour, ring_x, ring_y))
-            least = min(least, max(apart, (differs - sign * difference(picture, ring_x, ring_y)) / 2))
-    return least
+def _strongest(picture: Picture, left: int, top: int, signs: Patch, least: float) -> Dot:
+    """A dot must stand out from all of its ring: in the frame, or, beside an edge of the background, from that."""
+    frame, background = at(picture.colour, 0, left, top), at(picture.expected, 0, left, top)
+    middle = read(frame, 0, 0)
+    differs = middle - read(background, 0, 0)
+    contrasts = signs * differs
+    for dx, dy in _RING:
+        other = read(frame, dx, dy)
+        apart = differs - (other - read(background, dx, dy))
+        contrasts = smaller(contrasts, larger(signs * (middle - other), signs * apart / 2))
+    ranks = contrasts + (columns() + SIDE * rows()) * 1e-4  # No two are equal.
+    contrast = largest(ranks)
+    if contrast <= least:
+        return Dot(-1, -1, 0.0)
+    best = (1 - (ranks < contrast)) * AREA
+    return Dot(
+        left + int(mean(best * columns())), top + int(mean(best * rows())), np.float64(mean(best * signs) * contrast)
+    )
 
 
 @inline
@@ -113,9 +105,9 @@ def changed_around(picture: Picture, dot: Dot) -> float:
 @inline
 def company(picture: Picture, dot: Dot, along_x: float, along_y: float) -> tuple[float, float]:
     """The strongest difference ahead of it, and the strongest like it behind, as shares of its own."""
-    peak, ahead, behind = difference(picture, dot.x, dot.y), 0.0, 0.0
+    scale, ahead, behind = 1 / difference(picture, dot.x, dot.y), 0.0, 0.0
     for distance in range(RING_PX + 1, MARGIN):
         dx, dy = round(distance * along_x), round(distance * along_y)
-        ahead = max(ahead, abs(difference(picture, dot.x + dx, dot.y + dy) / peak))
-        behind = max(behind, difference(picture, dot.x - dx, dot.y - dy) / peak)
+        ahead = max(ahead, abs(difference(picture, dot.x + dx, dot.y + dy) * scale))
+        behind = max(behind, difference(picture, dot.x - dx, dot.y - dy) * scale)
     return min(ahead, 1.0), min(behind, 1.0)

@@ -13,6 +13,7 @@ import numpy as np
 from ...arrays import Form
 from ..compiled import inline, kernel
 from ..compiled.patch import MARGIN, SIDE
+from ..compiled.planes import look_ahead
 from ..flow.cells import CELL, GROUND_ALONG, ON_MOVER, SEEN, TRAVEL_X, TRAVEL_Y, Flow
 from ..judge.measurements import Measurements
 from .dots import RING_PX, Dot, Picture, centroid, changed_around, company, dot_near, new_dot, pixel
@@ -79,6 +80,9 @@ def _follow(view: _View, may_begin: bool, specks: Specks, count: int, travelling
             specks[alive], alive = speck, alive + 1
     for top in range(0, view.height if may_begin else 0, SIDE):
         for left in range(0, view.width, SIDE):
+            look_ahead(view.picture.changed, 1, left, top)
+            look_ahead(view.picture.colour, 1, left, top)
+            look_ahead(view.picture.expected, 1, left, top)
             dot = new_dot(view.picture, left, top)
             if alive < len(specks) and _is_seen(view, dot.x, dot.y):
                 speck, r, c = specks[alive], MARGIN + dot.y // CELL, MARGIN + dot.x // CELL
@@ -129,15 +133,15 @@ def _advance(view: _View, speck: Speck) -> bool:
     along = parallax[GROUND_ALONG, r, c] / (math.sqrt(travel_x**2 + travel_y**2) + 1e-6)
     speck.parallax_x += rate * (-along * travel_x - speck.parallax_x)
     speck.parallax_y += rate * (-along * travel_y - speck.parallax_y)
-    if speck.steps > 1 and math.hypot(speck.own_x, speck.own_y) < SLOWEST_PX:
-        return False
-    _note_looks(picture, dot, area, rate, speck)
-    return True
+    speed = math.sqrt(speck.own_x**2 + speck.own_y**2)
+    if speed > SLOWEST_PX:
+        _note_looks(picture, dot, area, speed, speck)
+    return speed > SLOWEST_PX
 
 
 @inline
-def _note_looks(picture: Picture, dot: Dot, area: float, rate: float, speck: Speck) -> None:
-    speed = math.sqrt(speck.own_x**2 + speck.own_y**2) + 1e-6
+def _note_looks(picture: Picture, dot: Dot, area: float, speed: float, speck: Speck) -> None:
+    rate = 1 / min(speck.steps, MEMORY_STEPS)
     ahead, behind = company(picture, dot, speck.own_x / speed, speck.own_y / speed)
     speck.area += rate * (area - speck.area)
     speck.ahead += rate * (ahead - speck.ahead)
