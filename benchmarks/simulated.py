@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 import sys
@@ -68,13 +69,18 @@ def id_of(thing: int, frame: LabelledFrame, result: Result) -> int:
     return result.detections[row].id if iou >= HIT_IOU else 0
 
 
+@functools.lru_cache(maxsize=1)
+def _empty_town(seed: int, frames: int) -> list[LabelledFrame]:
+    return film(replace(SCENES["fly_over"]((960, 540)), world=town(seed)), frames, 30)
+
+
 def speck_found(seed: int, frames: int = 40) -> float:
     """The share of frames in which an 8x8 square is found, 25 grey levels from the ground under it, at 1080p."""
-    chance, shoot = Chance(seed), replace(SCENES["fly_over"]((960, 540)), world=town(seed % 4))
+    chance = Chance(seed)
     place, course = np.array([[(chance.uniform(600, 1300), chance.uniform(300, 800))]]), chance.angle()
     step, levels = chance.uniform(1.5, 5) * np.array([math.cos(course), math.sin(course)]), 25 * chance.sign()
     detector, found = Detector(), []
-    for frame in film(shoot, frames, 30):
+    for frame in _empty_town(seed % 4, frames):
         if frame.homography is not None:
             place = 2 * cv2.perspectiveTransform(place / 2, frame.homography) + step
         image, (left, top) = cv2.resize(frame.image, (1920, 1080)), place[0, 0].round().astype(int)
@@ -85,8 +91,8 @@ def speck_found(seed: int, frames: int = 40) -> float:
 
 
 def specks() -> None:
-    shares = [speck_found(seed) for seed in range(6)]
-    print(f"An 8x8 mover at 1080p: found in {np.mean(shares):.0%} of frames; by clip {np.round(shares, 2)}")
+    shares = [speck_found(seed) for seed in sorted(range(24), key=lambda seed: seed % 4)]
+    print(f"An 8x8 mover at 1080p: found in {np.mean(shares):.0%} of frames; by clip {np.round(shares, 2).tolist()}")
 
 
 def oncoming_found(seed: int) -> tuple[list[bool], list[bool]]:

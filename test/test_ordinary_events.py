@@ -91,4 +91,4 @@ def test_a_mover_that_fills_half_the_view_is_found_or_the_state_is_not_ok():
 
 
 def test_a_faint_mover_of_8_pixels_can_be_found_at_1080p():
-    assert speck_found(seed=2, frames=30) >= 0.4
+    assert speck_found(seed=4, frames=20) >= 0.6

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,7 @@ from .frame.feed import Feed
 from .frame.scaling import Scaling
 from .objects.finder import Objects
 from .objects.locator import Locator
+from .objects.speck_blobs import believed_too
 from .pipeline import Sighting
 
 
@@ -38,7 +40,9 @@ class Report:
         belief = None
         if self.state.can_see:
             levels = sighting.verdict.moving_now() if sighting.verdict else sighting.objects.movers.copy
-            belief = Belief(levels, scaling.factor, feed.ignored.allowed)
+            belief = Belief(
+                functools.partial(believed_too, levels, sighting.objects.blobs), scaling.factor, feed.ignored.allowed
+            )
             sighting.objects.paint(mask, scaling.factor)
             feed.ignored.erase(mask)
         homography = np.eye(3) if self.repeated else scaling.in_input_pixels(sighting.camera.frame_from_previous)

@@ -30,6 +30,7 @@ BLOB = np.dtype(
         ("support", float),  # up to 1 if it surely moves; below 0 if it seems not to
         ("logit", float),  # the judge's, in its core
         ("still", float),  # 1 if no part of it matches better than the ground's shift does
+        ("speck", float),  # 1 if a travelling dot backs it, whatever the judge believes
         ("first_run", np.int64),
         ("end_run", np.int64),
     ]
@@ -55,7 +56,7 @@ def _gather(runs: Runs, min_area: float, blobs: Blobs) -> int:
         if end == len(runs) or runs[end].region != runs[first].region:
             blob = blobs[count]
             blob.first_run, blob.end_run, blob.own_x, blob.own_y, blob.support = first, end, np.nan, np.nan, 1
-            blob.logit, blob.still = np.inf, 0
+            blob.logit, blob.still, blob.speck = np.inf, 0, 0
             blob.left, blob.top, blob.right, blob.bottom, blob.area = np.inf, runs[first].y, 0, runs[end - 1].y + 1, 0
             for run in runs[first:end]:
                 blob.left, blob.right = min(blob.left, run.left), max(blob.right, run.right)

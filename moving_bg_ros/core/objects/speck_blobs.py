@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
+from ...arrays import Mask
 from ..compiled import inline, kernel
 from .blobs import BLOB, Blobs
 from .boxes import Boxed
@@ -25,6 +27,14 @@ def with_specks(blobs: Blobs, runs: Runs, specks: Specks, least_changed: float, 
     )
     blob_count, run_count = _add(blobs, runs, specks, (least_changed, min_area), all_blobs, all_runs)
     return all_blobs[:blob_count], all_runs[:run_count]
+
+
+def believed_too(source: Callable[[], Mask], blobs: Blobs) -> Mask:
+    """Levels of belief, raised to the full on the specks."""
+    levels = source()
+    for left, top, right, bottom in blobs[blobs["speck"] > 0][["left", "top", "right", "bottom"]].tolist():
+        levels[int(top) : int(bottom), int(left) : int(right)] = 255
+    return levels
 
 
 @kernel
@@ -65,4 +75,4 @@ def _back_twins(speck: Speck, blobs: Blobs) -> bool:
 
 @inline
 def _back(blob: Boxed, speck: Speck) -> None:
-    blob.own_x, blob.own_y, blob.support, blob.still = speck.own_x, speck.own_y, 1.0, False
+    blob.own_x, blob.own_y, blob.support, blob.still, blob.speck = speck.own_x, speck.own_y, 1, 0, 1
