@@ -44,6 +44,15 @@ def associate(tracks: np.ndarray, blobs: Blobs, step_s: float, owners: Integers)
 
 
 @inline
+def is_scrap(blob: Boxed, tracks: np.ndarray) -> bool:
+    """Whether it is a still part of something that has stopped."""
+    for track in tracks[: len(tracks) if blob.still else 0]:
+        if track.id and not track.awake and overlap(track, blob, 0.0, 0.0) > SHARER_INSIDE * area(blob):
+            return True
+    return False
+
+
+@inline
 def guess_leap(newcomer: Boxed, tracks: np.ndarray, step_s: float) -> None:
     """What goes its own width in a frame overlaps nothing, and has no flow. Its last place is a track just lost."""
     nearest = LEAP_PX + LEAP_SIDES * math.sqrt(area(newcomer))

@@ -39,6 +39,13 @@ def copy_box(box: Boxed, source: Boxed) -> None:
 
 
 @inline
+def cover(box: Boxed, part: Boxed) -> None:
+    """Move `box` no further than it must, to lie over `part`."""
+    dx = min(part.left - box.left, 0.0) + max(part.right - box.right, 0.0)
+    move(box, dx, min(part.top - box.top, 0.0) + max(part.bottom - box.bottom, 0.0))
+
+
+@inline
 def push_inside(box: Boxed, bounds: Boxed) -> None:
     """Move `box` into `bounds`, and cut off what still sticks out."""
     dx = max(bounds.left - box.left, 0.0) + min(bounds.right - box.right, 0.0)

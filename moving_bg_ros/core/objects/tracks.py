@@ -15,9 +15,9 @@ from ...arrays import Form, Integers, Matrix
 from ..camera.projection import project
 from ..compiled import inline, kernel
 from ..judge.stage import SURE_LOGIT
-from .association import NOBODY, associate, earlier_self, guess_leap
+from .association import NOBODY, associate, earlier_self, guess_leap, is_scrap
 from .blobs import Blobs
-from .boxes import BOX, Boxed, area, copy_box, move, offset, overlap, push_inside
+from .boxes import BOX, Boxed, area, copy_box, cover, move, offset, overlap, push_inside
 
 MOST_CREDIT = 5.0  # frames' worth
 PATIENCE_S = 1.5  # in which a track that rests or is hidden spends all of that
@@ -128,7 +128,7 @@ def _start(old: Tracks, blobs: Blobs, owners: Integers, step_s: float, tracks: T
     for index in range(count):
         tracks[index] = old[index]
     for b, blob in enumerate(blobs):
-        if owners[b] == NOBODY and blob.support > -1:
+        if owners[b] == NOBODY and blob.support > -1 and not is_scrap(blob, old):
             copy_box(tracks[count], blob)
             if not math.isnan(blob.own_x):
                 guess_leap(tracks[count], old, step_s)
@@ -214,6 +214,9 @@ def _follow(track: Boxed, blob: Boxed, step_s: float) -> bool:
     elif disputed:  # Nothing of a guessed leap must linger.
         rate = 1.0
     track.velocity_x, track.velocity_y = track.velocity_x + rate * change_x, track.velocity_y + rate * change_y
-    copy_box(track, blob)
-    track.whole_area = max(area(blob), track.whole_area * math.exp(-step_s / SIZE_MEMORY_S))
+    if track.id and not track.awake and area(blob) < area(track):  # Of what stands, the judge sees only scraps.
+        cover(track, blob)
+    else:
+        copy_box(track, blob)
+        track.whole_area = max(area(blob), track.whole_area * math.exp(-step_s / SIZE_MEMORY_S))
     return leapt

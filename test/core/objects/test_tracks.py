@@ -8,7 +8,7 @@ STILL_CAMERA = np.eye(3)
 
 
 def blob(left, top=10, width=20, height=10, own_x=2.0, support=1.0, still=0):
-    return left, top, left + width, top + height, width * height, own_x, 0.0, support, 2 + support, still, 0, 0
+    return left, top, left + width, top + height, width * height, own_x, 0.0, support, 2 + support, still, 0, 0, 0
 
 
 def follow(frames, camera=STILL_CAMERA):
@@ -95,3 +95,11 @@ def test_what_slows_while_hidden_has_its_id_again():
 def test_steady_evidence_scores_higher():
     tracks = follow([[blob(2 * number), blob(2 * number, top=50, support=0.3)] for number in range(30)])[-1]
     assert 1 >= tracks["score"][0] > tracks["score"][1] > 0
+
+
+def test_scraps_of_what_stands_are_not_reported_and_do_not_take_its_place():
+    arriving, leaving = ([[blob(start + 2 * number)] for number in range(20)] for start in (0, 40))
+    standing = [[blob(40, own_x=0, still=1)]] * 70
+    shrinking = [[blob(40, width=width, own_x=0, still=1)] for width in (15, 11, 8, 6, 4, 3) for _ in range(60)]
+    reports = follow([*arriving, *standing, *shrinking, *leaving])
+    assert not any(map(len, reports[85:-20])) and reports[-1]["id"].tolist() == [1]
