@@ -12,7 +12,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import asdict
 from typing import Any
 
@@ -37,17 +37,15 @@ _HELPER = _CHILD + "me.help_leader(*map(int, sys.argv[1].split()))"
 
 
 def load_kernels(rehearse: Callable[[], None], settings: Settings) -> None:
-    try:
-        with event.install_listener("numba:compile", _OnlyFromCache()):
-            rehearse()
-    except _NotCachedError:
-        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-        helpers = min(cores - 1, MOST_HELPERS)
-        with ExitStack() as children:
-            for number in range(helpers):
-                children.enter_context(_child(_HELPER, f"{number} {helpers}"))
-            children.enter_context(_child(_LEADER, json.dumps(asdict(settings)))).wait()
-        rehearse()  # If the leader failed, this does its work, or raises its error.
+    with suppress(_NotCachedError), event.install_listener("numba:compile", _OnlyFromCache()):
+        return rehearse()
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    helpers = min(cores - 1, MOST_HELPERS)
+    with ExitStack() as children:
+        for number in range(helpers):
+            children.enter_context(_child(_HELPER, f"{number} {helpers}"))
+        children.enter_context(_child(_LEADER, json.dumps(asdict(settings)))).wait()
+    return rehearse()  # If the leader failed, this does its work, or raises its error.
 
 
 def help_leader(number: int, helpers: int) -> None:

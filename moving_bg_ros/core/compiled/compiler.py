@@ -1,7 +1,4 @@
-"""numba's compiler, without the work that our kernels do not need. It is most of a first start.
-
-This only overrides methods, so where a numba lacks one of them, it costs time and nothing else.
-"""
+"""numba's compiler, without the work that our kernels do not need, which is most of a first start."""
 
 from __future__ import annotations
 
@@ -9,7 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+from llvmlite.binding import llvm_version_info
 from numba.core import codegen, compiler, types
+
+from .dispatch import with_sound_dispatch
 
 # Sums may be reordered, which lets loops vectorise. NaN and infinity keep their meaning.
 _OPTIONS: dict[str, Any] = {
@@ -21,7 +21,8 @@ _OPTIONS: dict[str, Any] = {
 
 
 def compile_kernel(function: Callable[..., Any]) -> Any:
-    return numba.njit(**_OPTIONS, pipeline_class=_KernelCompiler, _nrt=_allocates(function))(function)
+    kernel = numba.njit(**_OPTIONS, pipeline_class=_KernelCompiler, _nrt=_allocates(function))(function)
+    return with_sound_dispatch(kernel)
 
 
 def compile_helper(function: Callable[..., Any]) -> Any:
@@ -42,6 +43,11 @@ class _KernelLibrary(codegen.JITCodeLibrary):
     def _optimize_functions(self, module: Any) -> None:
         """They are optimised once they are linked."""
         module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        if llvm_version_info < (15,):  # These vectorise a loop only if an earlier round has simplified it.
+            self._codegen._module_pass_manager(opt=2, loop_vectorize=False, slp_vectorize=False).run(self._final_module)
+        super()._optimize_final_module()
 
 
 class _HelperLibrary(_KernelLibrary):

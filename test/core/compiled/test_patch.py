@@ -1,4 +1,5 @@
 import cv2
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -99,3 +100,11 @@ def test_orders_and_quantiles_equal_numpys(keys, share):
     value = ordered(np.array(keys, np.int64), share, order)
     assert order.tolist() == np.argsort(keys, kind="stable").tolist()
     assert value == (sorted(keys)[int(share * (len(keys) - 1))] if keys else 0)
+
+
+def test_the_type_of_a_long_tuple_is_not_worked_out_in_each_call(monkeypatch):
+    total, looked_at = kernel(lambda values: sum(values)), []
+    assert (total((1,) * 60), total((0.5,) * 60)) == (60, 30)
+    monkeypatch.setattr(total, "typeof_pyval", lambda value: looked_at.append(value) or numba.typeof(value))
+    assert {total((number,) * 60) / 60 - number for number in range(50) if np.ones(number).size} == {0}
+    assert not looked_at
