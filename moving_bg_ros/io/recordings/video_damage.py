@@ -29,7 +29,7 @@ class DamageWatch:
         since_flagged: int | None = None
         try:
             for packet in self._packets(container, video):
-                index, start = packet.stream.index, packet.dts if packet.pts is None else packet.pts
+                index, start = (packet.stream or video).index, packet.dts if packet.pts is None else packet.pts
                 if start is not None and packet.time_base:
                     end_s = float((start + (packet.duration or 0)) * packet.time_base)
                     self._reached_s[index] = max(self._reached_s[index], end_s)

@@ -58,7 +58,7 @@ def moving_streams(container: InputContainer) -> set[int]:
     packets: Counter[int] = Counter()
     with suppress(av.FFmpegError):
         for packet in itertools.islice(container.demux(container.streams.video), _PROBED_PACKETS):
-            packets[packet.stream.index] += bool(packet.size)
+            packets[packet.stream_index] += bool(packet.size)
     return {index for index, count in packets.items() if count > 1}
 
 
