@@ -8,6 +8,7 @@ from .arrays import Image
 
 LARGEST_SIZE = (7680, 4320)
 SMALLEST_SIDE = 16
+PAST_THE_LIMIT = "past the limit of 8K (7680x4320); scale it down first"
 
 
 class FrameError(ValueError):
@@ -19,7 +20,7 @@ def check_size(width: int, height: int) -> None:
     if min(width, height) <= 0:
         raise FrameError(f"the frame is empty ({width}x{height})")
     if max(width, height) > max(LARGEST_SIZE) or width * height > LARGEST_SIZE[0] * LARGEST_SIZE[1]:
-        raise FrameError(f"the frame is {width}x{height}, past the limit of 8K (7680x4320); scale it down first")
+        raise FrameError(f"the frame is {width}x{height}, {PAST_THE_LIMIT}")
 
 
 def checked_frame(frame: object) -> Image:

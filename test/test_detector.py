@@ -220,6 +220,7 @@ def test_the_background_shows_the_road_under_the_cars():
 
 NOTHING_COMPILES_LATER = """
 import sys
+from numba.core.dispatcher import Dispatcher
 from films import film, run
 from posed_films import flight, run_posed
 from moving_bg_ros import Detector
@@ -227,7 +228,7 @@ from moving_bg_ros import Detector
 def variants():
     modules = [module for name, module in sys.modules.items() if name.startswith("moving_bg_ros")]
     return {(name, str(kind)) for module in modules for name, each in vars(module).items()
-            for kind in getattr(each, "signatures", ())}
+            if isinstance(each, Dispatcher) for kind in each.signatures}
 
 for preset in sys.argv[1:]:
     detector = Detector(preset)

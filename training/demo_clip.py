@@ -21,7 +21,7 @@ if __name__ == "__main__":
     clip = scene(SCENE, FRAMES, SIZE, FPS)
     with av.open(str(VIDEO_FILE), "w") as container:
         stream = container.add_stream("libx264", rate=FPS, options={"crf": "22", "preset": "slow"})
-        stream.width, stream.height = SIZE
+        stream.codec_context.width, stream.codec_context.height = SIZE
         for image in [*(av.VideoFrame.from_ndarray(each.image, format="bgr24") for each in clip), None]:
             container.mux(stream.encode(image))
     boxes = [(number, *box) for number, frame in enumerate(clip) for box in frame.boxes.values()]

@@ -105,7 +105,8 @@ def test_what_we_write_is_h264_that_survives_odd_sizes_and_broken_stamps(tmp_pat
 def add_video(container, frames, codec="mjpeg", pixels="yuvj420p", source="bgr24"):
     """Adds the stream now, and returns what encodes its packets once all streams are there."""
     stream = container.add_stream(codec, rate=20)
-    stream.height, stream.width, stream.pix_fmt = *frames[0].shape[:2], pixels
+    encoder = stream.codec_context
+    encoder.height, encoder.width, encoder.pix_fmt = *frames[0].shape[:2], pixels
     pictures = [av.VideoFrame.from_ndarray(np.ascontiguousarray(each), format=source) for each in frames]
     for index, picture in enumerate(pictures):
         picture.pts = index

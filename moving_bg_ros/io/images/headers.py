@@ -7,10 +7,11 @@ import struct
 from typing import Any
 
 from PIL import BmpImagePlugin, JpegImagePlugin, PngImagePlugin, PpmImagePlugin, TiffImagePlugin, WebPImagePlugin
+from PIL.Image import DecompressionBombError
 
-from ...limits import FrameError
+from ...limits import PAST_THE_LIMIT, FrameError
 
-# Not `Image.open`, which loads every plug-in, and has a size limit of its own.
+# Not `Image.open`, which loads every plug-in.
 _FORMATS: dict[bytes, Any] = {
     b"\xff\xd8": JpegImagePlugin.JpegImageFile,
     b"\x89PNG": PngImagePlugin.PngImageFile,
@@ -29,6 +30,8 @@ def stated_size(data: bytes) -> tuple[int, int] | None:
         if kind is None:
             return _tiff_size(file) if data.startswith((b"II*\0", b"MM\0*")) else None
         width, height = kind(file).size
+    except DecompressionBombError as error:  # Pillow's own limit, far above ours
+        raise FrameError(f"the frame is {PAST_THE_LIMIT}") from error
     except (OSError, SyntaxError, ValueError, KeyError, TypeError, struct.error) as error:  # Pillow raises all of these
         raise FrameError("the compressed frame's header is damaged or cut off") from error
     if kind is JpegImagePlugin.JpegImageFile and data.rfind(_JPEG_END) < file.tell():
