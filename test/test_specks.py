@@ -1,10 +1,14 @@
 """Movers of two pixels, on ground that slides by one pixel a frame."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
 
 from moving_bg_ros import Detector
+from training.simulator.filming import film
+from training.simulator.scenes import SCENES, town
 
 FRAMES = 24
 
@@ -50,3 +54,9 @@ def test_it_is_left_out_under_min_area():
 )
 def test_dots_that_are_no_movers_are_not_reported(places):
     assert not any(result.detections for result in results_with(places))
+
+
+@pytest.mark.parametrize("fps", [15, 30])
+def test_the_dots_that_crawl_along_a_lanes_dashes_are_not_reported(fps):
+    frames, detector = film(replace(SCENES["fly_over"]((320, 240)), world=town()), 30, fps), Detector()
+    assert not any(detector.process(frame.image, frame.stamp).detections for frame in frames)

@@ -118,7 +118,10 @@ JPEG_SIZE = JPEG.data.index(b"\xff\xc0") + 5
         (changed(JPEG, data=b""), "empty"),
         (changed(JPEG, data=JPEG.data[: len(JPEG.data) // 2]), "cut off"),
         (changed(PNG, data=PNG.data[: len(PNG.data) // 2]), "cut off"),
-        (changed(JPEG, data=JPEG.data[:JPEG_SIZE] + b"\x4e\x20" * 2 + JPEG.data[JPEG_SIZE + 4 :]), "past the limit of 8K"),
+        (
+            changed(JPEG, data=JPEG.data[:JPEG_SIZE] + b"\x4e\x20" * 2 + JPEG.data[JPEG_SIZE + 4 :]),
+            "past the limit of 8K",
+        ),
         (compressed("png", np.zeros((16, 9000), np.uint8)), "9000x16.*8K"),
         (changed(PNG, format="16UC1; compressedDepth png"), "depth.*colour or infrared"),
         (changed(JPEG, format="h264", data=b"\0\0\0\1gB"), "h264.*republish"),

@@ -111,3 +111,15 @@ def company(picture: Picture, dot: Dot, along_x: float, along_y: float) -> tuple
         ahead = max(ahead, abs(difference(picture, dot.x + dx, dot.y + dy) * scale))
         behind = max(behind, difference(picture, dot.x - dx, dot.y - dy) * scale)
     return min(ahead, 1.0), min(behind, 1.0)
+
+
+@inline
+def line_beneath(picture: Picture, dot: Dot, along_x: float, along_y: float) -> float:
+    """How far a thin line of the background stands out, under the dot or beside it, as a share of its contrast."""
+    strongest, dx, dy = 0.0, round(-along_y), round(along_x)
+    for offset in range(-1, 2):
+        x, y = dot.x + offset * dx, dot.y + offset * dy
+        left = pixel(picture.expected, x, y) - pixel(picture.expected, x - RING_PX * dx, y - RING_PX * dy)
+        right = pixel(picture.expected, x, y) - pixel(picture.expected, x + RING_PX * dx, y + RING_PX * dy)
+        strongest = max(strongest, min(left, right), -max(left, right))
+    return min(strongest / abs(dot.contrast), 2.0)

@@ -16,7 +16,7 @@ from ..compiled.patch import MARGIN, SIDE
 from ..compiled.planes import look_ahead
 from ..flow.cells import CELL, GROUND_ALONG, ON_MOVER, SEEN, TRAVEL_X, TRAVEL_Y, Flow
 from ..judge.measurements import Measurements
-from .dots import RING_PX, Dot, Picture, centroid, changed_around, company, dot_near, new_dot, pixel
+from .dots import RING_PX, Dot, Picture, centroid, changed_around, company, dot_near, line_beneath, new_dot, pixel
 
 MOST_SPECKS = 1000
 FIRST_REACH_PX = 3  # how far a dot is looked for while its velocity is unknown
@@ -31,6 +31,7 @@ DEEPEST, NEAREST = -0.3, 1.0  # A static thing's parallax exceeds the ground's b
 PARALLAXES = 2.0  # and it strays from there by up to this many times as far as the static corners do.
 MOST_CHANGED_AROUND = 0.1  # More is a near bush, or waves.
 MOST_COMPANY = 0.35  # A line thinner than a pixel breaks into a row of dots, which crawl along it.
+MOST_LINE = 0.8  # On a short one, such as a lane's dash, a single dot does.
 
 SPECK = np.dtype(
     [
@@ -40,7 +41,7 @@ SPECK = np.dtype(
         *((name, float) for name in ("own_x", "own_y")),  # over the ground
         *((name, float) for name in ("ground_x", "ground_y")),
         *((name, float) for name in ("parallax_x", "parallax_y")),  # the part of that which is not the camera's turn
-        *((name, float) for name in ("contrast", "changed", "changed_around", "ahead", "behind")),
+        *((name, float) for name in ("contrast", "changed", "changed_around", "ahead", "behind", "line")),
         ("jitter", float),  # the square of how far it was from where it was expected
     ]
 )
@@ -142,7 +143,9 @@ def _advance(view: _View, speck: Speck) -> bool:
 @inline
 def _note_looks(picture: Picture, dot: Dot, area: float, speed: float, speck: Speck) -> None:
     rate = 1 / min(speck.steps, MEMORY_STEPS)
-    ahead, behind = company(picture, dot, speck.own_x / speed, speck.own_y / speed)
+    along_x, along_y = speck.own_x / speed, speck.own_y / speed
+    ahead, behind = company(picture, dot, along_x, along_y)
+    speck.line += rate * (line_beneath(picture, dot, along_x, along_y) - speck.line)
     speck.area += rate * (area - speck.area)
     speck.ahead += rate * (ahead - speck.ahead)
     speck.behind += rate * (behind - speck.behind)
@@ -154,7 +157,8 @@ def _note_looks(picture: Picture, dot: Dot, area: float, speed: float, speck: Sp
 @inline
 def _travels(speck: Speck, parallax_px: float) -> bool:
     alone = speck.changed_around < MOST_CHANGED_AROUND and min(speck.ahead, speck.behind) < MOST_COMPANY
-    if speck.misses or speck.steps < FEWEST_STEPS or speck.jitter > MOST_JITTER_PX**2 or not alone:
+    steady = not speck.misses and speck.steps >= FEWEST_STEPS and speck.jitter <= MOST_JITTER_PX**2
+    if not (steady and alone and speck.line < MOST_LINE):
         return False
     x, y, along_x, along_y = speck.own_x, speck.own_y, speck.parallax_x, speck.parallax_y
     nearer = min(max((x * along_x + y * along_y) / (along_x**2 + along_y**2 + 1e-9), DEEPEST), NEAREST)
