@@ -13,6 +13,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
+import numpy as np
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
@@ -22,6 +23,7 @@ from .middleware import profile_environment
 from .throttled_log import ThrottledLog
 
 _STOP_TIMEOUT_S = 2.0
+_FIRST_ROOM = 28 * 2**20  # bytes: the model, and two frames of 1080p
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from glibc's malloc.h
 
 
@@ -56,6 +58,11 @@ def _share_one_heap() -> None:
         libc.mallopt(_M_TRIM_THRESHOLD, 128 * 2**20)
 
 
+def _make_room() -> None:
+    """Otherwise the first frames wait for the system's memory, and those behind them need still more."""
+    np.ones(_FIRST_ROOM, np.uint8)  # Once freed, it stays in the heap.
+
+
 def _on_signals(handler: Any) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, handler)
@@ -87,6 +94,7 @@ def _serve(node: Node, start: Callable[[Node], None], stop: threading.Event) -> 
 
 def _spin(node: Node, start: Callable[[Node], None], executor: SingleThreadedExecutor, stop: threading.Event) -> None:
     start(node)
+    _make_room()
     gc.freeze()  # A full collection of numba's objects would stall several frames.
     log = ThrottledLog(node.get_logger())
     while not stop.is_set():
