@@ -24,6 +24,7 @@ from training.simulator.world import Route
 
 WARM_UP = 5
 HIT_IOU = 0.3
+FPS = 10  # of the long clips that try ids
 
 
 def run(
@@ -117,30 +118,48 @@ def oncoming() -> None:
     print(f"An oncoming car within 30 m: found in {posed:.0%} of frames with odometry, {unposed:.0%} without")
 
 
-def _kept_ids(shoot: Shoot, seconds: float, moments: dict[int, tuple[float, float]]) -> list[bool]:
-    """For each thing, whether it has one id at both of its moments."""
-    frames = film(shoot, int(10 * seconds), 10)
-    results = run(frames)
-    ids = ([id_of(thing, frames[int(10 * t)], results[int(10 * t)]) for t in both] for thing, both in moments.items())
-    return [before == after != 0 for before, after in ids]
+def _kept_ids(
+    frames: list[LabelledFrame], results: list[Result], moments: dict[int, tuple[float, float]]
+) -> list[bool]:
+    """For each thing, whether its id at the first moment is the first that it has in the 1.5 s from the second."""
+    kept = []
+    for thing, both in moments.items():
+        before, after = (int(FPS * each) for each in both)
+        later = (id_of(thing, *each) for each in list(zip(frames, results, strict=True))[after : after + 15])
+        kept.append(id_of(thing, frames[before], results[before]) == next(filter(None, later), None))
+    return kept
+
+
+def _standing(seed: int) -> tuple[list[bool], list[bool]]:
+    """Whether each car keeps its id; and whether it is reported, for each frame from 2.5 s after it has stopped."""
+    chance, world, starts = Chance(seed), town(seed % 4), {}
+    for number, (x, y) in enumerate(itertools.product((-3, 3), np.linspace(-19, 19, 10))):
+        starts[len(world.things)] = start_s = 1.5 + (60, 45, 30, 15, 5, 3)[number % 6]
+        add_car(world, Route(x, y, 0.02, math.pi * (x < 0), chance.uniform(3, 6), stop_s=1.5, start_s=start_s))
+    frames = film(Shoot(world, hovering((320, 240), 1.2)), 65 * FPS, FPS)
+    results, reported = run(frames), []
+    for number, (frame, result) in list(enumerate(zip(frames, results, strict=True)))[4 * FPS :]:
+        owners = {frame.fine_ids[int(2 * y), int(2 * x)] for x, y in (each.centre for each in result.detections)}
+        reported += [thing in owners for thing, start_s in starts.items() if number < FPS * start_s]
+    return _kept_ids(frames, results, {thing: (1.2, start_s + 1.2) for thing, start_s in starts.items()}), reported
+
+
+def _hidden(speed: float) -> list[bool]:
+    chance, world, moments, half_m = Chance(int(speed)), town(), {}, (3 * speed + 4.4) / 2
+    world.add([Solid((0, 0, 3), (half_m, 30, 0.2), plain((0.5, 0.5, 0.5)))], Route())  # a roof
+    for y in np.linspace(-18, 18, 7):
+        moments[len(world.things)] = 1.0, 1.6 + (2 * half_m + 5) / speed
+        add_car(world, Route(-half_m - 2.5 - 1.3 * speed, y, 0.02, 0, speed * chance.uniform(1, 1.1)))
+    frames = film(Shoot(world, hovering((320, 240), 1.2)), 10 * FPS, FPS)
+    return _kept_ids(frames, run(frames), moments)
 
 
 def ids() -> None:
-    chance, camera, world, moments = Chance(0), hovering((320, 240), 1.2), town(), {}
-    for number, (x, y) in enumerate(itertools.product((-3, 3), np.linspace(-19, 19, 10))):
-        start_s = 1.5 + (60, 45, 30, 15, 5, 3)[number % 6]
-        add_car(world, Route(x, y, 0.02, math.pi * (x < 0), chance.uniform(3, 6), stop_s=1.5, start_s=start_s))
-        moments[len(world.things) - 1] = 1.2, start_s + 1.2
-    stopped, hidden = _kept_ids(Shoot(world, camera), 63, moments), []
-    for speed in 3, 5, 8:
-        world, moments, half_m = town(), {}, (3 * speed + 4.4) / 2
-        world.add([Solid((0, 0, 3), (half_m, 30, 0.2), plain((0.5, 0.5, 0.5)))], Route())  # a roof
-        for y in np.linspace(-18, 18, 7):
-            add_car(world, Route(-half_m - 2.5 - 1.3 * speed, y, 0.02, 0, speed * chance.uniform(1, 1.1)))
-            moments[len(world.things) - 1] = 1.0, 1.6 + (2 * half_m + 5) / speed
-        hidden += _kept_ids(Shoot(world, camera), 9, moments)
-    print(f"Ids kept by cars that stand for 3 to 60 s: {sum(stopped)} of {len(stopped)}")
-    print(f"Ids kept by cars that are hidden for 3 s: {sum(hidden)} of {len(hidden)}")
+    stopped, reported = (np.hstack(each) for each in zip(*map(_standing, range(4, 8)), strict=True))
+    hidden = np.hstack([_hidden(speed) for speed in range(3, 9)])
+    print(f"Ids kept by cars that stand for 3 to 60 s: {stopped.sum()} of {len(stopped)}")
+    print(f"They are reported in {reported.mean():.1%} of the frames in which they stand")
+    print(f"Ids kept by cars that are hidden for 3 s: {hidden.sum()} of {len(hidden)}")
 
 
 def metres() -> None:

@@ -67,12 +67,12 @@ def guess_leap(newcomer: Boxed, tracks: np.ndarray, step_s: float) -> None:
 
 @inline
 def earlier_self(newcomer: Boxed, tracks: np.ndarray) -> int:
-    """The track, lost before `newcomer` was first seen, that has most likely strayed to it; or NOBODY."""
+    """The track that sleeps beneath `newcomer`, or else has most likely strayed to it unseen; or NOBODY."""
     best, least = NOBODY, 1.0
     for index, lost in enumerate(tracks):
-        if lost.id and lost.blob == NOBODY and lost.unseen_s > newcomer.age_s:
-            if lost.velocity_x * newcomer.velocity_x + lost.velocity_y * newcomer.velocity_y < 0:
-                continue
+        beneath = not lost.awake and overlap(lost, newcomer, 0.0, 0.0) > 0
+        opposed = lost.velocity_x * newcomer.velocity_x + lost.velocity_y * newcomer.velocity_y < 0
+        if lost.id and (beneath or (lost.blob == NOBODY and lost.unseen_s > newcomer.age_s and not opposed)):
             if not lost.whole_area / SLIVER < area(newcomer) < lost.whole_area * ALIKE_AREAS:
                 continue
             x, y = offset(lost, newcomer)

@@ -187,8 +187,10 @@ def _lives(track: Boxed, lifetime: Lifetime) -> bool:
 @inline
 def _has_come_to_rest(track: Boxed, blob: Boxed, step_s: float) -> bool:
     """The background does not learn movers, so the judge can go on believing in one that has stopped."""
-    rests = blob.still and math.hypot(track.velocity_x, track.velocity_y) < RESTING_PX_S
-    track.resting_s = min(max(track.resting_s + (step_s if rests else -2 * step_s), 0.0), PATIENCE_S + 0.5)
+    rate = 1.0 if blob.still else -0.5  # Sharp edges shimmer, so what stands does not seem still in every frame.
+    if math.hypot(track.velocity_x, track.velocity_y) >= RESTING_PX_S:
+        rate = -2.0
+    track.resting_s = min(max(track.resting_s + rate * step_s, 0.0), PATIENCE_S + 0.5)
     return track.resting_s > PATIENCE_S
 
 
@@ -214,7 +216,8 @@ def _follow(track: Boxed, blob: Boxed, step_s: float) -> bool:
     elif disputed:  # Nothing of a guessed leap must linger.
         rate = 1.0
     track.velocity_x, track.velocity_y = track.velocity_x + rate * change_x, track.velocity_y + rate * change_y
-    if track.id and not track.awake and area(blob) < area(track):  # Of what stands, the judge sees only scraps.
+    stands = track.resting_s > 0 or not track.awake
+    if track.id and stands and area(blob) < area(track):  # The judge sees only scraps of it.
         cover(track, blob)
     else:
         copy_box(track, blob)

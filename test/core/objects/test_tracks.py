@@ -103,3 +103,16 @@ def test_scraps_of_what_stands_are_not_reported_and_do_not_take_its_place():
     shrinking = [[blob(40, width=width, own_x=0, still=1)] for width in (15, 11, 8, 6, 4, 3) for _ in range(60)]
     reports = follow([*arriving, *standing, *shrinking, *leaving])
     assert not any(map(len, reports[85:-20])) and reports[-1]["id"].tolist() == [1]
+
+
+def test_what_stands_is_dropped_though_it_shimmers():
+    arriving = [[blob(2 * number)] for number in range(20)]
+    reports = follow([*arriving, *[[blob(40, own_x=0, still=number % 5 < 3)] for number in range(300)]])
+    assert len(reports[25]) == 1 and not any(map(len, reports[160:]))
+
+
+def test_a_track_that_begins_on_a_sleeping_one_gets_its_id():
+    arriving, standing = [[blob(2 * number)] for number in range(20)], [[blob(40, own_x=0, still=1)]] * 90
+    doubted_back = blob(40, width=10, own_x=0, support=-0.5, still=1)
+    reports = follow([*arriving, *standing, *([doubted_back, blob(52 + 2 * step, width=8)] for step in range(5))])
+    assert reports[-1]["id"].tolist() == [1]
