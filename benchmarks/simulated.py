@@ -1,4 +1,7 @@
-"""Accuracy where only a simulator knows the truth: `make accuracy`, or `python -m benchmarks.simulated NAME ...`."""
+"""Accuracy where only a simulator knows the truth: `make accuracy`, or `python -m benchmarks.simulated NAME ...`.
+
+The seeds are not those on which the detector's rules were chosen.
+"""
 
 from __future__ import annotations
 
@@ -92,7 +95,7 @@ def speck_found(seed: int, frames: int = 40) -> float:
 
 
 def specks() -> None:
-    shares = [speck_found(seed) for seed in sorted(range(24), key=lambda seed: seed % 4)]
+    shares = [speck_found(seed) for seed in sorted(range(24, 72), key=lambda seed: seed % 4)]
     print(f"An 8x8 mover at 1080p: found in {np.mean(shares):.0%} of frames; by clip {np.round(shares, 2).tolist()}")
 
 
@@ -114,7 +117,7 @@ def oncoming_found(seed: int) -> tuple[list[bool], list[bool]]:
 
 
 def oncoming() -> None:
-    posed, unposed = (np.mean(np.hstack(each)) for each in zip(*map(oncoming_found, range(20)), strict=True))
+    posed, unposed = (np.mean(np.hstack(each)) for each in zip(*map(oncoming_found, range(60, 140)), strict=True))
     print(f"An oncoming car within 30 m: found in {posed:.0%} of frames with odometry, {unposed:.0%} without")
 
 
