@@ -26,6 +26,7 @@ VELOCITY_MEMORY_S = 0.1  # short, so that a planner hears of braking
 LEAP = 0.7  # of its side: flow that misses a blob's progress by more has lost it
 STOPPED_S = 2.0  # Flow seldom reads as 0, so what would need longer than this for its own length has stopped.
 RESTING_PX_S = 3.0  # the flow's own error
+SETTLED_S = 0.3  # of rest, after which a box no longer shrinks
 SIZE_MEMORY_S = 2.0
 SCORE_MEMORY_S = 0.3  # long enough for one frame's phantom to score low
 
@@ -216,7 +217,7 @@ def _follow(track: Boxed, blob: Boxed, step_s: float) -> bool:
     elif disputed:  # Nothing of a guessed leap must linger.
         rate = 1.0
     track.velocity_x, track.velocity_y = track.velocity_x + rate * change_x, track.velocity_y + rate * change_y
-    stands = track.resting_s > 0 or not track.awake
+    stands = track.resting_s > SETTLED_S or not track.awake
     if track.id and stands and area(blob) < area(track):  # The judge sees only scraps of it.
         cover(track, blob)
     else:
