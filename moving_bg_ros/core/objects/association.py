@@ -137,7 +137,8 @@ def _share(track: Boxed, tracks: np.ndarray, blobs: Blobs, step_s: float, owners
         together = _alike(other, track.velocity_x, track.velocity_y, step_s)
         if other.awake and together and other.age_s < min(SPLINTER_S, track.age_s) and other.id > track.id:
             track.id, other.id, track.age_s, other.age_s = other.id, track.id, other.age_s, track.age_s
-        in_time = track.shared_s < (MERGING_S if together else CROSSING_S)
+        is_splinter = track.age_s < min(SPLINTER_S, other.age_s - SHARER_AGE_S)
+        in_time = track.shared_s < (MERGING_S if together or is_splinter else CROSSING_S)
         if other.awake and other.blob == b and in_time and area(track) > SHARER_SMALLEST * area(other):
             track.blob, track.sharing, other.sharing = b, True, True
             return
