@@ -20,8 +20,10 @@ from moving_bg_ros.overlaps import pair_boxes
 from training.simulator.camera import Camera, wobble
 from training.simulator.chance import Chance
 from training.simulator.filming import LabelledFrame, Shoot, film
+from training.simulator.fixtures import KINDS
 from training.simulator.random_shoots import random_shoot
 from training.simulator.scenes import SCENES, add_car, hovering, street, town
+from training.simulator.sensor import Sensor
 from training.simulator.solids import Solid, plain
 from training.simulator.world import Route
 
@@ -177,6 +179,20 @@ def metres() -> None:
     print(f"From a drone at 40 m: median errors {medians}; {np.mean(deviations < 5.99):.0%} inside the 95% ellipse")
 
 
+def phantoms_of(fixture: str, seed: int, frames: int = 90) -> float:
+    """False boxes a frame, over a town in which nothing moves."""
+    shoot = replace(SCENES["fly_over"]((320, 240)), world=town(seed % 4), sensor=Sensor(fixture=fixture), seed=seed)
+    return float(np.mean([len(result.detections) for result in run(film(shoot, frames, 30))[WARM_UP:]]))
+
+
+def phantoms() -> None:
+    for fixture in "", *KINDS:
+        counts = [phantoms_of(fixture, seed) for seed in range(20, 32)]
+        print(
+            f"With {fixture or 'no fixture'}: {np.mean(counts):.2f} false boxes a frame; median {np.median(counts):.2f}"
+        )
+
+
 def sensitivity() -> None:
     totals, frame_count = dict.fromkeys((0, 0.25, 0.5, 0.75, 1), Counts()), 0
     for seed in range(3 * 10**6, 3 * 10**6 + 40):
@@ -190,7 +206,7 @@ def sensitivity() -> None:
         print(f"Sensitivity {value}: {counts.recall:.0%} found, {counts.fp / frame_count:.2f} false boxes a frame")
 
 
-MEASUREMENTS = {each.__name__: each for each in (specks, oncoming, ids, metres, sensitivity)}
+MEASUREMENTS = {each.__name__: each for each in (specks, oncoming, ids, metres, phantoms, sensitivity)}
 
 if __name__ == "__main__":
     if not set(sys.argv[1:]) <= set(MEASUREMENTS):

@@ -20,6 +20,7 @@ from .runs import Runs
 STILL_GAIN = 1.0  # the mean of OWN_GAIN
 # Training weighs a small mover's pixels more, which makes the judge too sure of small blobs. This takes that back.
 SMALL_PIXELS, SMALL_LOGITS = 250, 0.6
+SMALL_STILL_LOGITS = 1.5  # Or belief spreads, by their likeness, over things that only shimmer, such as lane dashes.
 
 BLOB = np.dtype(
     [
@@ -86,5 +87,6 @@ def measure_blobs(blobs: Blobs, runs: Runs, belief: Mask, flow: Flow, gains: Flo
                 own_y += matched * (ground[1, r, c] - origins[SHIFT_Y, r, c])
         blob.own_x, blob.own_y = own_x / (weight + 0.01 * blob.area), own_y / (weight + 0.01 * blob.area)
         blob.logit, blob.still = squared / (believed + 1), demands.is_flat and weight < STILL_GAIN * blob.area
-        needed = demands.logit + SMALL_LOGITS * math.log(max(SMALL_PIXELS / blob.area, 1.0))
+        smallness = math.log(max(SMALL_PIXELS / blob.area, 1.0))
+        needed = demands.logit + (SMALL_STILL_LOGITS if blob.still else SMALL_LOGITS) * smallness
         blob.support = min(blob.logit + outrun_logit(blob, runs, flow.parallax) - needed, 1.0)
