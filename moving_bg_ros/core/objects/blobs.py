@@ -20,7 +20,8 @@ from .runs import Runs
 STILL_GAIN = 1.0  # the mean of OWN_GAIN
 # Training weighs a small mover's pixels more, which makes the judge too sure of small blobs. This takes that back.
 SMALL_PIXELS, SMALL_LOGITS = 250, 0.6
-SMALL_STILL_LOGITS = 1.5  # Or belief spreads, by their likeness, over things that only shimmer, such as lane dashes.
+STILL_LOGITS = 0.9  # more; or belief spreads, by their likeness, over things that only shimmer, such as lane dashes
+MAY_LEAP = -0.9  # What leaps has no flow either, so that leaves it the support to be tracked.
 
 BLOB = np.dtype(
     [
@@ -88,5 +89,7 @@ def measure_blobs(blobs: Blobs, runs: Runs, belief: Mask, flow: Flow, gains: Flo
         blob.own_x, blob.own_y = own_x / (weight + 0.01 * blob.area), own_y / (weight + 0.01 * blob.area)
         blob.logit, blob.still = squared / (believed + 1), demands.is_flat and weight < STILL_GAIN * blob.area
         smallness = math.log(max(SMALL_PIXELS / blob.area, 1.0))
-        needed = demands.logit + (SMALL_STILL_LOGITS if blob.still else SMALL_LOGITS) * smallness
-        blob.support = min(blob.logit + outrun_logit(blob, runs, flow.parallax) - needed, 1.0)
+        spare = blob.logit + outrun_logit(blob, runs, flow.parallax) - demands.logit - SMALL_LOGITS * smallness
+        if blob.still and spare > MAY_LEAP:
+            spare = max(spare - STILL_LOGITS * smallness, MAY_LEAP)
+        blob.support = min(spare, 1.0)
