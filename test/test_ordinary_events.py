@@ -85,8 +85,9 @@ def test_a_target_that_the_gimbal_holds_stays_found():
     assert share_found((with_car(panned(3 * number), 160, 120, 35) for number in range(80)), fps=10) >= 0.9
 
 
-def test_a_mover_that_fills_half_the_view_is_found_or_the_state_is_not_ok():
-    for result, mover in list(watched(with_car(panned(0), 130 + 2 * number, 120, 240) for number in range(16)))[6:]:
+@pytest.mark.parametrize("speed", [0.7, 2])
+def test_a_mover_that_fills_half_the_view_is_found_or_the_state_is_not_ok(speed):
+    for result, mover in list(watched(with_car(panned(0), 130 + speed * number, 120, 240) for number in range(16)))[6:]:
         assert mover.mean() > 0.4 and (result.state is not State.OK or is_found(result, mover))
 
 

@@ -19,7 +19,7 @@ from . import exposure, homography, klt
 from .corners import find_corners
 from .islands import is_crowded, is_spread, on_islands
 from .projection import project
-from .rivals import contest
+from .rivals import blends_two, contest
 
 FEWEST_PAIRS = 30  # DOBM's rule
 AGREEING_PX = 2.0  # loose, since it only counts the inliers that are reported
@@ -118,6 +118,7 @@ class Registration:
         if not self._settings.motion_check:
             return fitted, ""
         fitted, unclear = contest(fitted, corners, matches, weights, shape)
+        unclear = unclear or blends_two(fitted, corners, matches, weights, shape)
         return fitted, "two motions share the picture, and either may be the background's" if unclear else ""
 
 

@@ -18,6 +18,8 @@ BOTH_SHARE = 0.85  # Two motions that explain fewer pairs between them are only 
 APART_PX = 0.5  # Nearly all of a rival's pairs lie this far beyond the fit's: depth would shade from one to the other.
 UNLIKE = 0.6  # of the faster one's shift; two planes that differ by less are plain parallax
 STRIP = 0.1  # of the frame's side; what spreads less one way is a bonnet or a pole
+LOOSE_PX = 0.12  # about the error of tracking
+MAGNIFIED = 4  # times, which makes that an inlier's limit
 
 
 class _Following(NamedTuple):
@@ -72,3 +74,13 @@ def contest(
     if known_mover or min(theirs.spread) < STRIP or count + inlier_count < BOTH_SHARE * len(corners):
         return fitted, False
     return fitted, bool(errors[rivals].mean() > UNLIKE * max(ours.shift_px, theirs.shift_px))
+
+
+def blends_two(
+    fitted: Matrix, corners: np.ndarray, matches: np.ndarray, weights: np.ndarray, shape: tuple[int, int]
+) -> bool:
+    """Whether `fitted` lies between two motions that are too slow for `contest` to part. Magnified, they are not."""
+    if np.count_nonzero(homography.errors_px(fitted, corners, matches) > LOOSE_PX) < RIVAL_SHARE * len(corners):
+        return False
+    magnified = corners + MAGNIFIED * (matches - corners)
+    return contest(homography.fit_ransac(corners, magnified, weights, np.eye(3)), corners, magnified, weights, shape)[1]
