@@ -85,10 +85,17 @@ def test_a_target_that_the_gimbal_holds_stays_found():
     assert share_found((with_car(panned(3 * number), 160, 120, 35) for number in range(80)), fps=10) >= 0.9
 
 
-@pytest.mark.parametrize("speed", [0.7, 2])
-def test_a_mover_that_fills_half_the_view_is_found_or_the_state_is_not_ok(speed):
-    for result, mover in list(watched(with_car(panned(0), 130 + speed * number, 120, 240) for number in range(16)))[6:]:
+def test_a_mover_that_fills_half_the_view_is_found_or_the_state_is_not_ok():
+    for result, mover in list(watched(with_car(panned(0), 130 + 2 * number, 120, 240) for number in range(16)))[6:]:
         assert mover.mean() > 0.4 and (result.state is not State.OK or is_found(result, mover))
+
+
+def test_a_textured_mover_that_creeps_over_half_the_view_is_found_or_the_state_is_not_ok():
+    mover = np.zeros((HEIGHT, WIDTH), bool)
+    mover[40:200, 40:280] = True
+    shots = ((np.where(mover[..., None], panned(0.7 * number)[::-1], panned(0)), mover) for number in range(16))
+    for result, _ in list(watched(shots))[6:]:
+        assert result.state is not State.OK or is_found(result, mover)
 
 
 def test_a_faint_mover_of_8_pixels_can_be_found_at_1080p():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -29,6 +30,7 @@ FEWEST_ON_MAINLAND = 12  # pairs, for a fit without the islands
 ISLAND_PX, ISLAND_SHARE = 0.3, 0.15
 AGREEING_SHARE = 0.5  # of the tiles; where corners are few, this many must match, or it is a cut
 AGREEING_NOISE = 4.0  # squared grey levels by which a blank tile may differ and still match
+BLEND_CHECK_EVERY = 4  # frames, since it costs a second fit, and what it finds is slow
 CHANCE_SHARE = 0.15  # of the corners; unrelated pictures match under a third of this
 
 
@@ -56,6 +58,7 @@ class CameraMotion(NamedTuple):
 class Registration:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
+        self._fits, self._blended = itertools.count(), False
         self._guess = np.eye(3)
 
     def pairs(self, frame: Frame, reference: Frame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -118,7 +121,9 @@ class Registration:
         if not self._settings.motion_check:
             return fitted, ""
         fitted, unclear = contest(fitted, corners, matches, weights, shape)
-        unclear = unclear or blends_two(fitted, corners, matches, weights, shape)
+        if self._blended or next(self._fits) % BLEND_CHECK_EVERY == 0:
+            self._blended = blends_two(fitted, corners, matches, weights, shape)
+        unclear |= self._blended
         return fitted, "two motions share the picture, and either may be the background's" if unclear else ""
 
 
