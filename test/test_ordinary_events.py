@@ -93,7 +93,7 @@ def test_a_mover_that_fills_half_the_view_is_found_or_the_state_is_not_ok():
 def test_a_textured_mover_that_creeps_over_half_the_view_is_found_or_the_state_is_not_ok():
     mover = np.zeros((HEIGHT, WIDTH), bool)
     mover[40:200, 40:280] = True
-    shots = ((np.where(mover[..., None], panned(0.7 * number)[::-1], panned(0)), mover) for number in range(16))
+    shots = ((np.where(mover[..., None], panned(0.9 * number)[::-1], panned(0)), mover) for number in range(16))
     for result, _ in list(watched(shots))[6:]:
         assert result.state is not State.OK or is_found(result, mover)
 

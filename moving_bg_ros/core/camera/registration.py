@@ -58,7 +58,7 @@ class CameraMotion(NamedTuple):
 class Registration:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._fits, self._blended = itertools.count(), False
+        self._fits, self._doubts_left = itertools.count(), 0
         self._guess = np.eye(3)
 
     def pairs(self, frame: Frame, reference: Frame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -121,9 +121,10 @@ class Registration:
         if not self._settings.motion_check:
             return fitted, ""
         fitted, unclear = contest(fitted, corners, matches, weights, shape)
-        if self._blended or next(self._fits) % BLEND_CHECK_EVERY == 0:
-            self._blended = blends_two(fitted, corners, matches, weights, shape)
-        unclear |= self._blended
+        if self._doubts_left or next(self._fits) % BLEND_CHECK_EVERY == 0:
+            blended = blends_two(fitted, corners, matches, weights, shape)
+            self._doubts_left = BLEND_CHECK_EVERY if blended else max(self._doubts_left - 1, 0)
+        unclear |= self._doubts_left > 0
         return fitted, "two motions share the picture, and either may be the background's" if unclear else ""
 
 
