@@ -11,7 +11,7 @@ from .blobs import Blobs
 from .boxes import Boxed
 from .tracks import Tracks
 
-COEFFICIENTS = (-0.3, 1.53, 0.24, 0.04, 0.35)  # for the columns of `evidence`
+COEFFICIENTS = (-0.16, 1.71, 0.29, 0.0, 0.27)  # for the columns of `evidence`
 
 
 @inline
