@@ -1,6 +1,6 @@
 """Accuracy where only a simulator knows the truth: `make accuracy`, or `python -m benchmarks.simulated NAME ...`.
 
-The seeds are not those on which the detector's rules were chosen.
+Specks, oncoming cars, standing cars and phantoms use other seeds than those on which their rules were chosen.
 """
 
 from __future__ import annotations
