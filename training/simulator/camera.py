@@ -68,6 +68,15 @@ class Camera:
         distortion = -self.barrel, 1.5 * self.barrel**2, 0.0, 0.0
         return Calibration.from_camera_info(*self.size, self.matrix(0).ravel().tolist(), distortion)
 
+    def pixels_of(self, points: np.ndarray, t: float) -> np.ndarray:
+        """Where N x 3 points of the world show, from the picture's corner."""
+        pose = self.pose(t)
+        seen = (points - pose[:3, 3]) @ pose[:3, :3]
+        rays = sensed = seen[:, :2] / np.maximum(seen[:, 2:], 1e-3) * self.focal_at(t) / self.focal
+        for _ in range(6):
+            sensed = rays / (1 + self.barrel * (sensed**2).sum(axis=1, keepdims=True))
+        return sensed * self.focal + np.divide(self.size, 2)
+
     def velocity(self, t: float) -> np.ndarray:
         return (self.eye(t + 0.005) - self.eye(t)) / 0.005
 

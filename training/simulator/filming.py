@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from moving_bg_ros.arrays import Flags, Floats, Image, Integers, Mask, Matrix
+from moving_bg_ros.core.compiled import kernel
 
 from . import textures
 from .camera import Camera
@@ -38,7 +39,7 @@ class Shoot:
 
 @dataclass(frozen=True)
 class LabelledFrame:
-    """A frame and its truth. The last five arrays have an entry for each thing in the world, by its id."""
+    """A frame and its truth. The arrays from `is_mover` on have an entry for each thing in the world, by its id."""
 
     image: Image
     stamp: float
@@ -46,9 +47,12 @@ class LabelledFrame:
     homography: Matrix | None  # of the ground, from the previous frame to this one, for a lens without distortion
     depth: Floats  # metres along the optical axis
     fine_ids: Integers  # the thing that each quarter of a pixel shows; 0 for the ground and the sky
+    flakes: Floats  # how much of each pixel snow covers
     is_mover: Flags
     is_unsure: Flags
     is_moving: Flags  # a mover that is not pausing
+    is_body: Flags  # of a kind that may move, whether or not it does
+    middles: np.ndarray  # x and y in the picture, hidden or not
     places: np.ndarray
     velocities: np.ndarray
 
@@ -64,14 +68,27 @@ class LabelledFrame:
     @property
     def boxes(self) -> dict[int, tuple[int, int, int, int]]:
         """Left, top, width and height of what shows of each mover, by its id."""
-        y, x = np.nonzero(self.is_mover.take(self.fine_ids))
-        ids, boxes = self.fine_ids[y, x], {}
-        for number in np.unique(ids).tolist():
-            xs, ys = x[ids == number], y[ids == number]
-            left, top, right, bottom = (round(each / 2) for each in (xs.min(), ys[0], xs.max() + 1, ys[-1] + 1))
-            if left < right and top < bottom:
-                boxes[number] = left, top, right - left, bottom - top
-        return boxes
+        edges = np.rint(self.extents()[:, :4]).astype(int)
+        boxes = np.c_[edges[:, :2], edges[:, 2:] - edges[:, :2]]
+        shown = np.flatnonzero(self.is_mover & (boxes[:, 2:] > 0).all(axis=1)).tolist()
+        return {number: tuple(boxes[number].tolist()) for number in shown}
+
+    def extents(self) -> np.ndarray:
+        """For each thing: the left, top, right and bottom of what shows of it, and its area. Zeros if nothing does."""
+        return _extents(self.fine_ids, len(self.is_mover)) / (2, 2, 2, 2, 4)
+
+
+@kernel
+def _extents(ids: Integers, things: int) -> np.ndarray:
+    extents = np.zeros((things, 5), np.int64)
+    for y in range(len(ids)):
+        for x in range(ids.shape[1]):
+            n = ids[y, x]
+            if not extents[n, 4]:
+                extents[n, 0], extents[n, 1] = x, y
+            extents[n, 0], extents[n, 2] = min(extents[n, 0], x), max(extents[n, 2], x + 1)
+            extents[n, 3], extents[n, 4] = y + 1, extents[n, 4] + 1
+    return extents
 
 
 def film(shoot: Shoot, frames: int, fps: float) -> list[LabelledFrame]:
@@ -91,6 +108,7 @@ def _exposed(shoot: Shoot, frames: int, fps: float) -> Iterator[LabelledFrame]:
     stage.solids["hole_m"] = np.maximum(stage.solids["hole_m"], 1.3 * distances / camera.focal)
     owners = np.r_[np.repeat(stage.owners, FACES), 0].astype(np.int16)  # The sky's index is the last.
     sizes = np.array([max(thing.body.size[1:]) if thing.body else 0.0 for thing in things])
+    lifts = np.array([(0, 0, thing.body.size[2] / 2 if thing.body else 0.0) for thing in things])
     first_velocities = (
         stage.routes.speed[:, None] * np.c_[np.cos(stage.routes.heading), np.sin(stage.routes.heading), 0 * sizes]
     )
@@ -104,7 +122,7 @@ def _exposed(shoot: Shoot, frames: int, fps: float) -> Iterator[LabelledFrame]:
         pitch, yaw, _ = camera.turn_rate(t)
         image = exposure.take(radiance, t, focal * np.array([yaw, -pitch]))
 
-        pose, ids = camera.pose(t), owners.take(hits.face)
+        pose, ids = camera.pose(t), exposure.shaken(owners.take(hits.face), t, cv2.INTER_NEAREST)
         if shoot.sensor.fixture:
             ids[cv2.resize(exposure.cover, None, fx=2, fy=2) > 0.8] = 0
         frame_from_ground = camera.matrix(t) @ np.linalg.inv(pose)[:3, [0, 1, 3]]
@@ -117,7 +135,17 @@ def _exposed(shoot: Shoot, frames: int, fps: float) -> Iterator[LabelledFrame]:
         labels = _labels(
             stage, t, (sizes > 0) & (stage.routes.speed > 0), own < SLOWEST_PX_S + SLOWEST_OF_PARALLAX * parallax
         )
-        yield LabelledFrame(image, t, pose, homography, depth, ids, *labels, places, velocities)
+        middles = camera.pixels_of(places + lifts, t)
+        yield LabelledFrame(
+            image, t, pose, homography, depth, ids, exposure.flakes, *labels, sizes > 0, middles, places, velocities
+        )
+
+
+def padded(clip: list[LabelledFrame], times: int, quantiser: int) -> list[LabelledFrame]:
+    """Each frame several times over, and then compressed, as a recorder or a relay fills up a higher rate."""
+    repeats, step_s = [frame for frame in clip for _ in range(times)], (clip[1].stamp - clip[0].stamp) / times
+    images = through_h264([frame.image for frame in repeats], quantiser)
+    return [replace(frame, image=images[number], stamp=number * step_s) for number, frame in enumerate(repeats)]
 
 
 def _image_speed(offsets: np.ndarray, velocities: np.ndarray, sizes: np.ndarray, focal: float) -> np.ndarray:

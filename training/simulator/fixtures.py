@@ -20,6 +20,7 @@ Drawing = Callable[[Mask, float], object]  # sets what is covered at a time
 class Fixture:
     def __init__(self, kind: str, chance: Chance, size: Size) -> None:
         self._chance, self._size, self._blur_px = chance, size, 0.5
+        self._unit_px = size[0] / 320
         self._paint: Floats = np.zeros((size[1], size[0], 3), np.float32)
         self._drawings: list[Drawing] = list(getattr(self, f"_{kind}")()) if kind else []
 
@@ -77,11 +78,13 @@ class Fixture:
         chance, (width, height) = self._chance, self._size
         row = chance.choice((chance.uniform(0.05, 0.14), chance.uniform(0.9, 0.98), chance.random()))
         start, scale = (chance.randrange(width * 3 // 4), int(height * row)), chance.uniform(0.25, 0.55)
+        thickness = 1 + chance.happens(self._unit_px - 1)
         words = "".join(chance.choices("0123456789:. ALTVm", k=chance.randint(0, 10)))
         value, rate, font = chance.uniform(0, 900), chance.scale(1, 300), chance.choice((0, 0, 1, 2))
+        size = scale * self._unit_px
 
         def draw(cover: Mask, t: float) -> None:
-            cv2.putText(cover, f"{words}{math.floor(value + rate * t)}", start, font, scale, 255, 1, cv2.LINE_AA)
+            cv2.putText(cover, f"{words}{math.floor(value + rate * t)}", start, font, size, 255, thickness, cv2.LINE_AA)
 
         return draw
 

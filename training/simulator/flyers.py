@@ -1,4 +1,4 @@
-"""Things in the air: those that pass, dart across, fill the view, or come straight at the camera."""
+"""Things in the air: those that pass, hang far off, dart across, fill the view, or come straight at the camera."""
 
 from __future__ import annotations
 
@@ -45,7 +45,13 @@ def head_on(chance: Chance, camera: Camera, seconds: float, world: World) -> Non
     _fly(world, body, last, (meeting - last) / (meeting_s - seconds), seconds)
 
 
-EVENTS = {each.__name__: each for each in (fast, large, head_on)}
+def distant(chance: Chance, camera: Camera, seconds: float, world: World) -> None:
+    """Aircraft, drones and birds, which are small and mostly slow in the picture."""
+    for _ in range(chance.randint(2, 7)):
+        _across(chance, camera, world, seconds / 2, chance.scale(3.5, 40), chance.scale(2.5, 90))
+
+
+EVENTS = {each.__name__: each for each in (fast, large, head_on, distant)}
 
 
 def _any_body(chance: Chance, camera: Camera, size_px: float, nearer: float = 1.0) -> Body:

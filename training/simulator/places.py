@@ -43,7 +43,7 @@ class Builder:
         self._distance = float(np.linalg.norm(camera.target(0) - camera.eye(0)))
         self._view_m = self._distance * camera.size[0] / camera.focal
 
-    def street(self, lanes: int, crowd: float, kept_free: tuple[float, float]) -> None:
+    def street(self, lanes: int, crowd: float, kept_free: tuple[float, float], jammed: bool = False) -> None:
         """Along x, with `lanes` each way. Nothing is put at `kept_free`, where the camera or its subject starts."""
         chance, kerb = self._chance, (lanes + 0.7) * LANE_M
         self._ground(chance.choice(GROUNDS))
@@ -62,6 +62,7 @@ class Builder:
             chance.choice((0, 0.5, 0.95, 0.95)),
             chance.scale(3, 25),
         )
+        gap = chance.scale(0.3, 3) if jammed else gap
         if self._poses[0][2, 3] > 12:
             built *= chance.random()
         roads = [(0.0, 0.0)] + [(chance.uniform(-15, 35), math.pi / 2 + chance.within(0.3))] * chance.happens(0.4)
@@ -190,6 +191,37 @@ class Builder:
                 np.array([chance.within(0.6), 0, 1, 0]) * chance.scale(1, 5) + (0, 0, 0, 1)
             )
             self._scenery(chance.weighted(tree=3, pole=2, fence=0.5), x, y)
+
+    def rocks(self) -> None:
+        """So near that they fill a lower corner of the picture."""
+        chance, (width, height), side = self._chance, self._camera.size, self._chance.sign()
+        for _ in range(chance.randint(2, 6)):
+            ray = np.array([side * chance.uniform(0.15, 0.55) * width, chance.uniform(0.3, 0.6) * height, 0, 0])
+            away_m = self._distance * chance.uniform(0.2, 0.7)
+            x, y, z, _ = self._poses[1] @ (ray * away_m / self._camera.focal + (0, 0, away_m, 1))
+            size = away_m * width / self._camera.focal * chance.uniform(0.15, 0.35)
+            solids = scenery.mound(chance, size) if chance.happens(0.5) else scenery.heap(chance, size)
+            self.world.add(solids, Route(x, y, z, chance.angle()))
+
+    def town(self, clear_m: float) -> None:
+        """Houses and trees as far as the eye sees, but for a strip along x."""
+        chance = self._chance
+        for x, y in self._spots(chance.randint(60, 200)):
+            if abs(y) > clear_m:
+                self._scenery(chance.weighted(house=3, tree=2, heap=1, pole=0.5), x, y)
+
+    def groups(self, route: Route, kind: str) -> None:
+        """Companions for what takes `route`, and other groups, who go side by side or one behind the other."""
+        chance = self._chance
+        others = (route._replace(x=x, y=y, heading=chance.angle()) for x, y in self._spots(chance.randint(0, 4)))
+        for leader in [route, *others]:
+            x, y = leader.x, leader.y
+            for _ in range(chance.randint(1, 4)):
+                body, bearing = things.MAKERS[kind](chance), chance.angle()
+                apart_m = body.size[0] * chance.uniform(1.1, 3.5)
+                x, y = x + apart_m * math.cos(bearing), y + apart_m * math.sin(bearing)
+                own = {"speed": leader.speed * chance.uniform(0.92, 1.08), "phase": chance.angle()}
+                self.world.add_body(body, leader._replace(x=x, y=y, cadence=body.cadence, **own))
 
     def finished(self) -> World:
         """Without what the camera would run into, or what would fill its view."""

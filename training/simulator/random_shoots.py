@@ -31,6 +31,8 @@ class Brief(NamedTuple):
     weather: str = ""
     foreground: bool = False  # close poles and trees, whose feet are out of view
     event: str = ""  # one of `flyers.EVENTS`; "oncoming", for a car; or "held", for a drone
+    filling: str = ""  # round the subject: "groups", "jam", "town" or "rocks"
+    fixture: str = ""
 
 
 ANYTHING = Brief()
@@ -57,6 +59,11 @@ HARD = (
     Brief("drone", "water", "bird", (12, 60)),
     Brief("hand", "water"),
     Brief("drone", "street", "vehicle", (8, 24)),
+    Brief("hand", "country", filling="rocks"),
+    Brief("drone", "country", "person", (14, 50), "harsh", filling="groups"),
+    Brief("drone", "street", "vehicle", (14, 50), "harsh", filling="jam"),
+    Brief(fixture="dirt"),
+    Brief(fixture="text"),
 )
 
 
@@ -77,7 +84,8 @@ def random_shoot(seed: int, size: Size, seconds: float, brief: Brief = ANYTHING)
         camera, builder = _watching(chance, brief._replace(rig=rig), size, seconds, busy)
     if brief.foreground:
         builder.foreground()
-    if rig in ("drone", "hand", "mast") and chance.happens(0.3 if brief.event in flyers.EVENTS else 0.02):
+    looks_up = 0.8 if brief.event == "distant" else 0.3 if brief.event in flyers.EVENTS else 0.02
+    if rig in ("drone", "hand", "mast") and chance.happens(looks_up):
         rigs.look_up(chance, camera)
     for _ in range(chance.randint(1, 5) * chance.happens(0.25 * busy)):
         flyers.passing(chance, camera, seconds, builder.world)
@@ -87,7 +95,9 @@ def random_shoot(seed: int, size: Size, seconds: float, brief: Brief = ANYTHING)
     camera.barrel = chance.choice((0, 0, chance.uniform(0, 0.08), chance.uniform(0, 0.25)))
     camera.readout_s = chance.choice((0, 0.01, 0.025))
     weather = brief.weather or chance.weighted(sunny=5.5, overcast=3.3, night=2.2 if rig == "drone" else 0.7)
-    return Shoot(builder.finished(), camera, seed, weather, Sensor.random(chance, weather == "night"))
+    sensor = Sensor.random(chance, weather == "night")
+    sensor.fixture = brief.fixture or sensor.fixture
+    return Shoot(builder.finished(), camera, seed, weather, sensor)
 
 
 def _driving(
@@ -140,11 +150,17 @@ def _watching(chance: Chance, brief: Brief, size: Size, seconds: float, busy: fl
         camera = {"hand": rigs.hand, "mast": rigs.mast}[brief.rig](chance, size, body, route)
     builder = Builder(chance, camera, seconds, busy)
     if place == "street":
-        builder.street(lanes, chance.scale(0.02, 0.2), (0, y))
+        builder.street(lanes, chance.scale(0.02, 0.2), (0, y), brief.filling == "jam")
     elif place == "country":
         builder.country({brief.subject: 1} if brief.subject else _SUBJECTS[place])
     else:
         builder.water()
+    if brief.filling == "groups":
+        builder.groups(route, brief.subject)
+    elif brief.filling == "town":
+        builder.town((lanes + 3) * LANE_M)
+    elif brief.filling == "rocks":
+        builder.rocks()
     builder.world.add_body(body, route if busy else Route(0, y, 0.02, heading))
     if busy and place == "water" and body.altitude < 0.1:
         builder.wake(body, route)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -13,6 +13,7 @@ from moving_bg_ros.arrays import Floats, Image
 from .camera import Size, wobble
 from .chance import Chance
 from .fixtures import KINDS, Fixture
+from .snow import Snow
 
 
 @dataclass
@@ -35,6 +36,8 @@ class Sensor:
     grey: bool = False
     negative: bool = False  # Thermal cameras often show shadows and skies so.
     fixture: str = ""
+    snow: bool = False
+    vibration_px: float = 0.0  # which a rolling shutter turns into waves down the picture
     quantiser: int = 0  # H.264's; 0 for no compression
 
     @classmethod
@@ -58,6 +61,19 @@ class Sensor:
             negative=grey and chance.happens(0.15),
             fixture=chance.weighted(**KINDS) if chance.happens(0.22) else "",
             quantiser=chance.randint(12, 27) * chance.happens(0.45),
+            snow=chance.happens(0.04),
+            vibration_px=chance.scale(0.3, 3.5) * chance.happens(0.06),
+        )
+
+    def sharpened(self, chance: Chance) -> Sensor:
+        """As most cameras are by day, when their frames are not enlarged."""
+        return replace(
+            self,
+            noise=min(self.noise, chance.scale(0.3, 2.5)),
+            blur_px=chance.choice((0, 0, 0.45)),
+            exposure_s=min(self.exposure_s, 0.005),
+            gain=chance.uniform(0.9, 1.3),
+            veil=chance.uniform(-25, 5) * (not self.bloom),
         )
 
 
@@ -76,12 +92,25 @@ class Exposure:
         self._grain = sensor.noise * (0.8 * grain[..., :1] + 0.6 * grain)
         self._curve = (255 * (np.arange(256) / 255) ** sensor.gamma).round().astype(np.uint8)
         self._level: float | None = None
+        self._snow = Snow(chance, size) if sensor.snow else None
+        self.flakes = np.zeros(size[::-1], np.float32)  # how much of each pixel they covered in the last frame
+        self._vibration = chance.uniform(3, 15), chance.uniform(100, 900)  # radians a frame's height, and a second
+
+    def shaken(self, image: np.ndarray, t: float, interpolation: int) -> np.ndarray:
+        """An image of any size, bent by the vibration."""
+        if not self._sensor.vibration_px:
+            return image
+        y, x = np.indices(image.shape[:2], np.float32)
+        phase = self._vibration[0] * y[:, :1] / len(image) + np.float32(self._vibration[1] * t)
+        reach = self._sensor.vibration_px * len(image) / len(self.flakes)
+        x, y = x + reach * np.sin(phase), y + reach / 2 * np.cos(phase)
+        return cv2.remap(image, x, y, interpolation, borderMode=cv2.BORDER_REFLECT)
 
     def take(self, radiance: Floats, t: float, sweep_px_s: np.ndarray) -> Image:
         sensor, (height, width) = self._sensor, radiance.shape[:2]
         if sensor.bloom:
             radiance = radiance + sensor.bloom * cv2.GaussianBlur(np.maximum(radiance - 0.8, 0), (0, 0), 2)
-        image = _smeared(radiance, sweep_px_s * sensor.exposure_s)
+        image = _smeared(self.shaken(radiance, t, cv2.INTER_LINEAR), sweep_px_s * sensor.exposure_s)
         if sensor.blur_px:
             image = cv2.GaussianBlur(image, (0, 0), sensor.blur_px)
         if sensor.sharpening:
@@ -97,6 +126,9 @@ class Exposure:
         if sensor.bands:
             phases = np.linspace(0, self._band_waves[0], height, dtype=np.float32) + self._band_waves[1] * float(t)
             image = image * (1 + sensor.bands * np.sin(phases))[:, None, None]
+        if self._snow:
+            self.flakes = self._snow.cover(t)
+            image = image + (255 / gain - image) * self.flakes[..., None]
         if sensor.fixture:
             paint, self.cover = self._fixture.at(t)
             image = image + (paint - image) * self.cover[..., None]

@@ -27,6 +27,7 @@ class Light(NamedTuple):
     horizon: Triple
     zenith: Triple
     clouds: float  # their contrast in the sky
+    cloud_drift: float  # of their pattern, a second
     cloud_shadow: float  # its depth on the ground
     cloud_m: float
     haze_m: float
@@ -131,7 +132,15 @@ def shade(view: View, hits: Hits, posed: Posed, light: Light, patterns: Floats, 
                 way = _unit(ray)
                 if face == SKY:
                     up = abs(way[2])
-                    cloud = sample(patterns, 2, 0.15 * way[0] / (up + 0.2), 0.15 * way[1] / (up + 0.2), pixel_angle)
+                    x, y = 0.15 * way[0] / (up + 0.2), 0.15 * way[1] / (up + 0.2)
+                    cloud = sample(patterns, 2, x + light.cloud_drift * light.t, y, pixel_angle)
+                    if light.cloud_drift:  # Such clouds have edges.
+                        cloud += min(
+                            max(
+                                4 * sample(patterns, 5, 6 * x + 6 * light.cloud_drift * light.t, 6 * y, 0.004) - 1, 0.0
+                            ),
+                            1.5,
+                        )
                     colour = _along(
                         _mixed(light.horizon, light.zenith, math.sqrt(up)), light.horizon, light.clouds * cloud
                     )

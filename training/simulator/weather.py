@@ -1,4 +1,4 @@
-"""The light that a world is filmed in: sunny, harsh (darker and sharper shadows), cloudy, overcast or night."""
+"""The light that a world is filmed in: sunny, harsh (dark, sharp shadows), cloudy, windy, overcast or night."""
 
 from __future__ import annotations
 
@@ -25,8 +25,8 @@ class Weather:
     """Shadows and lamps cover `radius_m` round `middle`."""
 
     def __init__(self, chance: Chance, kind: str, middle: np.ndarray, radius_m: float) -> None:
-        cloudy, harsh = kind == "cloudy", kind == "harsh"
-        kind, radius_m = "sunny" if cloudy or harsh else kind, 0.65 * radius_m if harsh else radius_m
+        cloudy, harsh, windy = kind == "cloudy", kind == "harsh", kind == "windy"
+        kind, radius_m = "sunny" if cloudy or harsh or windy else kind, 0.65 * radius_m if harsh else radius_m
         height, bearing = (chance.scale(0.22, 1.3) if kind == "sunny" else chance.uniform(0.8, 1.5)), chance.angle()
         sun = math.cos(height) * math.cos(bearing), math.cos(height) * math.sin(bearing), math.sin(height)
         direct = {"sunny": chance.uniform(0.6, 1) / sun[2] ** 0.6, "overcast": chance.uniform(0.1, 0.5), "night": 0.02}[
@@ -45,6 +45,7 @@ class Weather:
             horizon=_tinted(sky, chance.uniform(-0.1, 0.04)),
             zenith=_tinted(0.8 * sky, chance.uniform(-0.35, 0)),
             clouds=chance.choice((0.0, 0.05, 0.2)),
+            cloud_drift=chance.scale(1e-5, 1e-3) if windy else 0.0,
             cloud_shadow=chance.uniform(0.4, 0.9) * (chance.happens(0.08) or cloudy),
             cloud_m=radius_m * chance.uniform(2, 6),
             haze_m=radius_m * chance.scale(6, 200),

@@ -1,0 +1,12 @@
+"""Files that a stopped run leaves either whole or absent."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+
+def write_whole(path: Path, contents: bytes | memoryview) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_suffix(".partial")
+    partial.write_bytes(contents)
+    partial.replace(path)
