@@ -29,7 +29,6 @@ from .core.pipeline import Given, JudgedPipeline, LostError, Pipeline
 from .core.rehearsal import CAMERA, rehearsal
 from .core.reporting import Report, detections_of
 from .core.stopwatch import Stopwatch
-from .first_start import load_kernels
 from .limits import checked_frame
 from .results import Result, State
 from .settings import Settings
@@ -95,9 +94,6 @@ class Detector:
 
     def compile(self) -> None:
         """Compile the kernels, or load them from the cache, now rather than during the first frames."""
-        load_kernels(self._rehearse, self.settings)
-
-    def _rehearse(self) -> None:
         spare = copy.copy(self)
         spare._workers = Workers(1)
         spare.settings, spare.calibration, spare._ignore_mask = replace(self.settings, working_pixels=0), CAMERA, None

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Flags, Form, Mask, Matrix, Table, Tables
+from .arrays import Flags, Mask, Matrix, Table, Tables
 from .calibration import Calibration
 from .core.compiled import inline, kernel
 from .core.compiled.vectors import Vector3, dot, normalised, origin, plus, rotated, scaled
@@ -23,7 +23,7 @@ DEEPEST = 1.3  # Seen from the side, an object is taken to be as deep as it is w
 NEARER_DEVIATIONS = 1.5  # three quarters of the way to a level camera
 _EDGES = ((0.0, 0.5), (1.0, 0.5), (0.5, 0.0), (0.5, 1.0))  # the middles of a box's left, right, top and bottom
 _NOTHING_IGNORED = np.full((1, 1), 255, np.uint8)
-_Cut = Annotated[Flags, Form(np.bool_, 2)]
+_Cut = Flags
 Pair = tuple[float, float]
 
 

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from argparse import Namespace
 from dataclasses import asdict
-from pathlib import Path
-from typing import Any
 
-from numba.core.registry import cpu_target
+import llvmlite.binding
+import numba
 
-from ..core.compiled import kernel
+from ..core.compiled.cache import cache_folder, has_room
 from ..detector import Detector
 from ..settings import PRESETS, SPECS
 from .chosen_settings import chosen_settings
@@ -17,8 +16,8 @@ from .exits import ExitCode, print_problem
 
 
 def run(arguments: Namespace) -> ExitCode:
-    folder = _cache_folder()
-    if folder is None:
+    folder = cache_folder()
+    if not has_room(folder):
         print_problem("there is no room or no permission to write the kernel cache; set NUMBA_CACHE_DIR")
         return ExitCode.FAILED
     if arguments.settings or any(getattr(arguments, name) is not None for name in SPECS):
@@ -28,14 +27,6 @@ def run(arguments: Namespace) -> ExitCode:
     for detector in detectors:
         print(f"compiling {detector.settings.preset}", flush=True)
         detector.compile()
-    _, processor, _ = cpu_target.target_context.codegen().magic_tuple()
+    processor = numba.config.CPU_NAME or llvmlite.binding.get_host_cpu_name()
     print(f"The kernels for the processor {processor!r} are in {folder}")
     return ExitCode.DONE
-
-
-def _cache_folder() -> str | None:
-    """Where a kernel would be saved now. Failing the user's cache, each is saved beside its own source file."""
-    probe: Any = kernel(lambda: None)
-    folder = probe.stats.cache_path
-    package = Path(__file__).parents[1]
-    return f"the __pycache__ folders of {package}" if folder and Path(folder).is_relative_to(package) else folder

@@ -9,11 +9,11 @@ from __future__ import annotations
 import math
 from collections import deque
 from statistics import median
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Form, Table, Tables
+from ...arrays import Table, Tables
 from ...calibration import Calibration
 from ..compiled import kernel
 from .pose import Pose, discrepancies_rad
@@ -187,9 +187,7 @@ class PoseCheck:
 
 
 @kernel
-def _followed(
-    probes: Tables, corners: Table, matches: Table, weights: Annotated[np.ndarray, Form(float)]
-) -> np.ndarray:
+def _followed(probes: Tables, corners: Table, matches: Table, weights: np.ndarray) -> np.ndarray:
     """Each probe moves as the nearest corner that is on no mover did, and is lost if none is near."""
     kept, count = np.empty(probes.shape), 0
     for probe in range(probes.shape[1]):

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from llvmlite import ir
+import numba
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
@@ -152,11 +153,19 @@ def sums_and_differences(typing: Any, one: Any, other: Any) -> Any:
     return types.UniTuple(_SUMS, 2)(_SUMS, _SUMS), emit
 
 
-def _products_in_pairs(context: Any, builder: Any, a: Any, b: Any) -> Any:
+def _features() -> list[str]:
+    """Of the processor that numba compiles for."""
+    chosen = numba.config.CPU_FEATURES
+    if chosen is None:
+        chosen = binding.get_host_cpu_features().flatten() if numba.config.ENABLE_AVX else ""
+    return chosen.split(",")
+
+
+def _products_in_pairs(builder: Any, a: Any, b: Any) -> Any:
     """a[0] b[0] + a[1] b[1], a[2] b[2] + a[3] b[3], and so on."""
     count = a.type.count
     for feature, lanes, name in _PAIRWISE:  # Older LLVMs do not find these instructions by themselves.
-        if feature in context.codegen().magic_tuple()[2].split(","):
+        if feature in _features():
             kind = ir.FunctionType(ir.VectorType(_I32, lanes // 2), [ir.VectorType(_I16, lanes)] * 2)
             multiply, parts = cgutils.get_or_insert_function(builder.module, kind, name), range(0, count, lanes)
             operands = ([pick(builder, each, each, range(start, start + lanes)) for each in (a, b)] for start in parts)
@@ -191,7 +200,7 @@ def add_products(
             pair = builder.load(builder.bitcast(address, _I32.as_pointer()), align=2)
             repeated = builder.insert_element(ir.Constant(ir.VectorType(_I32, 8), ir.Undefined), pair, _I32(0))
             spread = builder.bitcast(pick(builder, repeated, repeated, [0] * CHANNELS), lanes)
-            products.append(_products_in_pairs(context, builder, spread, loaded))
+            products.append(_products_in_pairs(builder, spread, loaded))
         total = builder.add(total, joined(builder, products))
         nexts = total, builder.gep(value, [pair_step]), builder.gep(factors, [cgutils.intp_t(1)])
         for phi, at_first, then in zip(carried, firsts, nexts, strict=True):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ...arrays import Integers
-from .cache import inline
+from .decorators import inline
 
 
 @inline

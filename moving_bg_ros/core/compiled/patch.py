@@ -199,8 +199,9 @@ def read_stored(typing: Any, place: Any, right: Any, down: Any) -> Any:
     """The patch up to REACH pixels from `place`, in its `unit`. Reads round one place share their rows' loads."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        rows = [builder.load(row, align=2) for row in row_pointers(context, builder, place, *arguments)]
-        return joined(builder, [builder.sitofp(row, _ROW) for row in rows] if place.dtype == types.int16 else rows)
+        rows = [builder.load(row, align=1) for row in row_pointers(context, builder, place, *arguments)]
+        convert = {types.int16: builder.sitofp, types.uint8: builder.uitofp}.get(place.dtype)
+        return joined(builder, [convert(row, _ROW) for row in rows] if convert else rows)
 
     return PATCH(place, types.intp, types.intp), emit
 

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from ...arrays import Mask, Shorts
-from .cache import inline
+from .decorators import inline
 from .patch import (
     MARGIN,
     SHORT_ONE,

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from .cache import inline
+from .decorators import inline
 
 Vector3 = tuple[float, float, float]
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import namedtuple
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...arrays import Form, Mask, Shorts
+from ...arrays import Mask, Shorts
 from ..compiled import inline
 from ..compiled.fixed_point import (
     CELLS,
@@ -23,7 +23,7 @@ from .layers import GATE_LEVEL
 # Winograd's F(2, 3): two rows of a 3x3 convolution take four products of mixed rows, instead of six. This mixes the
 # weights' rows, and `_mix_rows` those of the inputs.
 WINOGRAD = np.array([(0.5, 0.5, 0.5), (0.5, -0.5, 0.5), (1, 0, 0), (0, 0, 1)], np.float32)
-Flat = Annotated[Shorts, Form(np.int16)]
+Flat = Shorts
 
 
 class Layout(NamedTuple):

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import namedtuple
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Form
+from ...arrays import Floats
 from ..compiled import inline
 from ..compiled.fixed_point import BYTE_ONE, ONE, paired, write_bytes, write_pooled
 from ..compiled.patch import MARGIN, SIDE, Patch, at, root
@@ -32,7 +32,7 @@ PIXEL_CUE = _PixelCues(*range(len(_PixelCues._fields)))
 CELL_CUE = _CellCues(*range(len(_CellCues._fields)))
 PIXEL_CUES, CELL_CUES = len(PIXEL_CUE), len(CELL_CUE)
 INPUTS = CELL_CUES + 4 * PIXEL_CUES  # each cell's own cues, then each pixel cue's mean over each quarter of the cell
-Tiles = Annotated[np.ndarray, Form(np.int8, 5)]  # rows x columns of tiles x PIXEL_CUES x the tile's rows x columns
+Tiles = np.ndarray  # rows x columns of tiles x PIXEL_CUES x the tile's rows x columns
 
 
 class Cues(NamedTuple):

@@ -6,11 +6,10 @@ import functools
 import itertools
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
 
 import numpy as np
 
-from ...arrays import Floats, Form, Mask, Shorts
+from ...arrays import Floats, Mask, Shorts
 from ..compiled import inline, kernel
 from ..compiled.fixed_point import CELLS, CHANNELS, ONE, WEIGHT_BITS
 from ..compiled.patch import MARGIN
@@ -22,7 +21,7 @@ from .layers import LAYERS, UNGATED, Layer
 WEIGHTS_FILE = Path(__file__).with_name("weights.npz")
 GATE_OPEN_ABOVE = -1.5  # logit; in simulation, opening it more often finds no more
 Weights = Mapping[str, np.ndarray]  # "<layer>.weight": outputs x inputs x height x width; and "<layer>.bias"
-Outputs = Annotated[Shorts, Form(np.int16, 3, contiguous=False)]  # a layer's: rows x columns x channels, times ONE
+Outputs = Shorts  # a layer's: rows x columns x channels, times ONE
 
 _GATE, _FIRST_GATED = [layer.name for layer in LAYERS].index("gate"), len(UNGATED)
 
@@ -95,7 +94,7 @@ def _table(layer: Layer, weights: Weights) -> np.ndarray:
 
 
 @kernel
-def _run(convolutions: Annotated[np.ndarray, Form(CONVOLUTION)], buffers: Buffers, opened: Mask, wanted: Mask) -> None:
+def _run(convolutions: np.ndarray, buffers: Buffers, opened: Mask, wanted: Mask) -> None:
     wanted[:] = 1
     for index, convolution in enumerate(convolutions):
         if index == _FIRST_GATED:

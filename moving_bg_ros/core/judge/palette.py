@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Form, Image, Mask, Shorts
+from ...arrays import Floats, Image, Mask, Shorts
 from ..compiled import inline, kernel
 from ..compiled.patch import MARGIN, SHORT_ONE, SIDE, filled, mean
 from ..compiled.planes import load, new_planes, tiles
@@ -19,9 +19,9 @@ _REACH = 2  # tiles from a mover
 
 
 class _Memory(NamedTuple):
-    counts: Annotated[Floats, Form(np.float32, 2)]  # of each bin, on the ground and on the movers
-    odds: Annotated[Floats, Form(np.float32)]
-    bins: Annotated[np.ndarray, Form(np.uint16, 2)]  # each pixel's, in the last frame
+    counts: Floats  # of each bin, on the ground and on the movers
+    odds: Floats
+    bins: np.ndarray  # each pixel's, in the last frame
     near: Mask  # which tiles are, with a border of _REACH
     tile: Floats
 

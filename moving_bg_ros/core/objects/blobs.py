@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Form, Mask
+from ...arrays import Floats, Mask
 from ..compiled import kernel
 from ..compiled.patch import MARGIN
 from ..flow.cells import CELL, SHIFT_X, SHIFT_Y, Flow
@@ -37,7 +37,7 @@ BLOB = np.dtype(
         ("end_run", np.int64),
     ]
 )
-Blobs = Annotated[np.ndarray, Form(BLOB)]
+Blobs = np.ndarray
 
 
 class Demands(NamedTuple):

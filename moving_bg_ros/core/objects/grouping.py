@@ -7,12 +7,11 @@ they meet along a broad seam with no break in it.
 from __future__ import annotations
 
 import math
-from typing import Annotated
 
 import cv2
 import numpy as np
 
-from ...arrays import Form, Integers, Mask
+from ...arrays import Integers, Mask
 from ..compiled import inline, kernel
 from ..compiled.fixed_point import ONE
 from ..compiled.numerics import sort_order
@@ -32,7 +31,7 @@ SURE_SEAM = 32  # levels of belief above a half, from which a pixel counts in fu
 _PART = np.dtype(
     [*BOX, ("pixels", float), ("off_centre", np.uint16), ("row", int), ("column", int), ("piece", int)], align=True
 )
-_Parts = Annotated[np.ndarray, Form(_PART)]
+_Parts = np.ndarray
 _NOBODY = -1
 # By the network's output: cells to a side of the box, plus a half, since the boxes of specks would hardly overlap.
 _REACHES = np.sinh(np.arange(7 * ONE, dtype=np.float32) / ONE) + 0.5

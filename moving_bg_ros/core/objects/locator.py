@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import functools
 import math
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Form, Integers, Matrix, Table, Tables
+from ...arrays import Integers, Matrix, Table, Tables
 from ...calibration import Calibration
 from ...ground import Footprints, GroundView, on_ground
 from ..camera.pose import Pose
@@ -33,8 +33,8 @@ PLACE = np.dtype(  # in the world's axes
         *((name, float) for name in ("xx", "xy", "yy", "along_xx", "along_xy", "along_yy")),  # the two covariances
     ]
 )
-Places = Annotated[np.ndarray, Form(PLACE)]
-Boxes = Annotated[np.ndarray, Form(np.int64, 2)]
+Places = np.ndarray
+Boxes = np.ndarray
 
 
 class _Viewpoint(NamedTuple):

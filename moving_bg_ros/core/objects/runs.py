@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Annotated
-
 import numpy as np
 
-from ...arrays import Form, Integers, Mask
+from ...arrays import Integers, Mask
 from ..compiled import inline, kernel
 from ..compiled.numerics import sort_order
 
 RUN = np.dtype([("y", np.int32), ("left", np.int32), ("right", np.int32), ("region", np.int32)])  # right is exclusive
-Runs = Annotated[np.ndarray, Form(RUN)]
+Runs = np.ndarray
 
 
 def connected_runs(mask: Mask) -> Runs:

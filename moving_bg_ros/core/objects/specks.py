@@ -6,11 +6,10 @@ One frame cannot tell such a dot from noise or a glint, so each is followed befo
 from __future__ import annotations
 
 import math
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...arrays import Form
 from ..compiled import inline, kernel
 from ..compiled.patch import MARGIN, SIDE
 from ..compiled.planes import look_ahead
@@ -45,7 +44,7 @@ SPECK = np.dtype(
         ("jitter", float),  # the square of how far it was from where it was expected
     ]
 )
-Specks = Annotated[np.ndarray, Form(SPECK)]
+Specks = np.ndarray
 Speck = Any  # one of those
 
 

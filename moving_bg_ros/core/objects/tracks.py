@@ -7,11 +7,11 @@ With none left it sleeps: it is not reported, but has its old id if it earns a r
 from __future__ import annotations
 
 import math
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Form, Integers, Matrix
+from ...arrays import Integers, Matrix
 from ..camera.projection import project
 from ..compiled import inline, kernel
 from ..judge.stage import SURE_LOGIT
@@ -59,7 +59,7 @@ TRACK = np.dtype(
         ("sharing", np.int64),
     ]
 )
-Tracks = Annotated[np.ndarray, Form(TRACK)]
+Tracks = np.ndarray
 
 
 class _Step(NamedTuple):
