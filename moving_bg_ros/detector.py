@@ -19,13 +19,17 @@ from .core.background.vibe import Vibe
 from .core.camera.pose import Pose, checked_pose
 from .core.camera.registration import Registration
 from .core.clock import Clock, Tick
+from .core.close.layers import WEIGHTS_FILE as CLOSE_WEIGHTS
+from .core.close.look import Looker
+from .core.close.stage import CloseLook
 from .core.compiled import Workers
-from .core.frame.feed import Feed
+from .core.frame.feed import Feed, Novelty
 from .core.frame.ignored import read_ignore_mask
-from .core.judge.network import shipped_weights
+from .core.judge.layers import WEIGHTS_FILE as JUDGE_WEIGHTS
 from .core.judge.stage import Judge
+from .core.network.layers import shipped_weights
 from .core.objects.locator import Locator
-from .core.pipeline import Given, JudgedPipeline, LostError, Pipeline
+from .core.pipeline import Given, JudgedPipeline, LostError, Pipeline, PublishedPipeline
 from .core.rehearsal import CAMERA, rehearsal
 from .core.reporting import Report, detections_of
 from .core.stopwatch import Stopwatch
@@ -61,7 +65,7 @@ class Detector:
         self._pipeline: Pipeline | None = None
         self._locator: Locator | None = None  # from the first pose on
         self._report = Report(State.WARMING_UP)
-        self._next_id, self._frames_since_start, self._repeated_s = 1, 0, 0.0
+        self._next_id, self._frames_since_start, self._repeated_s, self._frozen_s = 1, 0, 0.0, 0.0
 
     def process(
         self, frame: Image, stamp: float | None = None, pose: ArrayLike | None = None, ground_z: float = 0.0
@@ -77,10 +81,14 @@ class Detector:
         if self._feed is None or self._feed.input_shape != image.shape:
             tick = replace(tick, broken_by="the frame's size or channels changed") if self._feed else tick
             self._feed, self._pipeline = Feed(image.shape, self.settings, self._ignore_mask, self._workers), None
-        fresh = self._feed.take(image, even_if_repeated=bool(tick.broken_by) or not self.settings.frozen_after_s)
+        novelty = self._feed.take(image, tick.step_s, bool(tick.broken_by) or not self.settings.frozen_after_s)
         watch.lap("shrink")
         self._frames_since_start += 1
-        self._report = self._detect(self._feed, tick, given, watch) if fresh else self._repeat(tick)
+        self._frozen_s = self._frozen_s + tick.step_s if novelty is Novelty.IDENTICAL else 0.0
+        if novelty is Novelty.FRESH:
+            self._report = self._detect(self._feed, image, tick, given, watch)
+        else:
+            self._report = self._repeat(tick)
         result = self._report.as_result(self._feed)
         watch.lap("result")
         self.stage_seconds = watch.seconds
@@ -102,34 +110,34 @@ class Detector:
             spare.process(frame, pose=pose)
             spare.background()
 
-    def _detect(self, feed: Feed, tick: Tick, pose: Pose | None, watch: Stopwatch) -> Report:
+    def _detect(self, feed: Feed, image: Image, tick: Tick, pose: Pose | None, watch: Stopwatch) -> Report:
         step_s, self._repeated_s = tick.step_s + self._repeated_s, 0.0
         if feed.is_blank():
             self._pipeline = None
             return Report(State.LOST, "the picture is all black or all white")
         if self._pipeline is None or tick.broken_by:
-            self._restart(feed)
+            self._restart(feed, image)
             return Report(State.WARMING_UP, tick.broken_by or "starting")
         down = self._locator.down(pose) if self._locator and self.calibration else None
         try:
-            sighting = self._pipeline.advance(feed.frame, feed.previous, Given(step_s, self.calibration, down), watch)
+            sighting = self._pipeline.advance(Given(image, step_s, self.calibration, down), watch)
         except LostError as error:
-            self._restart(feed)
+            self._restart(feed, image)
             return Report(State.LOST, str(error))
-        self._next_id = self._pipeline.finder.tracker.next_id
+        self._next_id = self._pipeline.tracker.next_id
         ground, pose_reason = None, ""
         if pose or self._locator:
             self._locator = self._locator or Locator()
             ground, pose_reason = self._locator.view(pose, self.calibration, sighting.camera, feed, step_s)
         if not self._pipeline.could_report and self._frames_since_start <= LONGEST_WARM_UP:
             return Report(State.WARMING_UP, "starting", sighting, pose_reason=pose_reason)
-        detections = detections_of(sighting.objects, feed.scaling, tick.measured, self._locator, ground)
+        detections = detections_of(sighting.objects, tick.measured, self._locator, ground)
         state = State.DEGRADED if sighting.doubt else State.OK
         return Report(state, sighting.doubt, sighting, detections, ground, pose_reason)
 
     def _repeat(self, tick: Tick) -> Report:
         self._repeated_s += tick.step_s
-        if self._repeated_s >= self.settings.frozen_after_s:
+        if self._frozen_s >= self.settings.frozen_after_s:
             self._pipeline = None
             reason = "the camera is frozen: its frames are identical (for a simulator, set frozen_after_s to 0)"
             return Report(State.LOST, reason, repeated=True)
@@ -137,18 +145,22 @@ class Detector:
             return Report(State.DEGRADED, "the frames repeat", repeated=True)
         return replace(self._report, repeated=True)
 
-    def _restart(self, feed: Feed) -> None:
+    def _restart(self, feed: Feed, image: Image) -> None:
         parts = feed, self.settings, self._new_registration(), self._new_model(feed.frame.pixels), self._next_id
         if self.settings.motion_check:
-            self._pipeline = JudgedPipeline(*parts, self._new_judge(*feed.frame.shape), self._workers)
+            networks = self._new_judge(*feed.frame.shape), self._new_close_look(feed, image)
+            self._pipeline = JudgedPipeline(*parts, *networks, self._workers)
         else:
-            self._pipeline = Pipeline(*parts)
-        self._frames_since_start = 1
+            self._pipeline = PublishedPipeline(*parts)
+        self._frames_since_start, feed.is_key = 1, True
         if self._locator:
             self._locator.restart()
 
     def _new_judge(self, height: int, width: int) -> Judge:
-        return Judge(height, width, shipped_weights(), self._workers)
+        return Judge(height, width, shipped_weights(JUDGE_WEIGHTS), self._workers)
+
+    def _new_close_look(self, feed: Feed, first_frame: Image) -> CloseLook:
+        return CloseLook(feed, first_frame, Looker(shipped_weights(CLOSE_WEIGHTS)), self._workers)
 
     def _new_registration(self) -> Registration:
         return Registration(self.settings)

@@ -25,11 +25,20 @@ def box_iou(first: ArrayLike, second: ArrayLike) -> NDArray[np.float64]:
 def pair_boxes(first: ArrayLike, second: ArrayLike) -> tuple[list[int], NDArray[np.float64]]:
     """One to one, best overlap first. For each box of `first`: its partner's row and their IoU, or -1 and 0."""
     iou = box_iou(first, second)
-    partners, overlaps, taken = [-1] * len(iou), np.zeros(len(iou)), set()
-    rows, columns = np.nonzero(iou)
-    for pair in np.argsort(-iou[rows, columns], kind="stable"):
-        row, column = rows[pair], columns[pair]
-        if not overlaps[row] and column not in taken:
-            partners[row], overlaps[row] = int(column), iou[row, column]
+    rows, columns = best_pairs(-iou, 0.0)
+    partners, overlaps = np.full(len(iou), -1), np.zeros(len(iou))
+    partners[rows], overlaps[rows] = columns, iou[rows, columns]
+    return partners.tolist(), overlaps
+
+
+def best_pairs(costs: NDArray[np.float64], limit: float) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Rows and columns, one to one, cheapest first. Each pair costs less than `limit`."""
+    rows, columns = np.nonzero(costs < limit)
+    order = np.argsort(costs[rows, columns], kind="stable")
+    column_of: dict[int, int] = {}
+    taken = set()
+    for row, column in zip(rows[order].tolist(), columns[order].tolist(), strict=True):
+        if row not in column_of and column not in taken:
+            column_of[row] = column
             taken.add(column)
-    return partners, overlaps
+    return np.array(list(column_of), np.intp), np.array(list(column_of.values()), np.intp)

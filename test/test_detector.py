@@ -220,7 +220,7 @@ def test_the_background_shows_the_road_under_the_cars():
 
 NOTHING_COMPILES_LATER = """
 import sys
-from numba.core.dispatcher import Dispatcher
+from moving_bg_ros.core.compiled.decorators import Kernel
 from films import film, run
 from posed_films import flight, run_posed
 from moving_bg_ros import Detector
@@ -228,7 +228,7 @@ from moving_bg_ros import Detector
 def variants():
     modules = [module for name, module in sys.modules.items() if name.startswith("moving_bg_ros")]
     return {(name, str(kind)) for module in modules for name, each in vars(module).items()
-            if isinstance(each, Dispatcher) for kind in each.signatures}
+            if isinstance(each, Kernel) and each.dispatcher for kind in each.dispatcher.signatures}
 
 for preset in sys.argv[1:]:
     detector = Detector(preset)

@@ -11,22 +11,25 @@ import pytest
 PACKAGE = Path(__file__).parents[1] / "moving_bg_ros"
 # A part may import from itself and from lower layers. Modules that are not listed are shared by all.
 LAYERS = {
-    "__main__": 14,
-    "cli": 13,
-    "ros": 13,
-    "evaluation": 12,
-    "io": 11,
-    "__init__": 11,
-    "detector": 10,
-    "core.reporting": 9,
-    "core.pipeline": 8,
-    "core.objects": 7,
+    "__main__": 16,
+    "cli": 15,
+    "ros": 15,
+    "evaluation": 14,
+    "io": 13,
+    "__init__": 13,
+    "detector": 12,
+    "core.reporting": 11,
+    "core.pipeline": 10,
+    "core.key_frames": 9,
+    "core.objects": 8,
+    "core.close": 7,
     "core.judge": 6,
     "core.background": 5,
     "core.flow": 4,
     "core.camera": 3,
     "core.frame": 2,
     "core.rehearsal": 2,
+    "core.network": 1,
 }
 OFFLINE_LIBRARIES = {"av", "dask", "distributed", "jinja2", "matplotlib", "rich", "rosbags"}
 

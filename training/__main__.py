@@ -1,17 +1,20 @@
-"""Trains the judge's network, and puts the weights into the package."""
+"""Trains the judge and then the close look, from random weights, and puts the weights into the package."""
 
 import argparse
 import shutil
-from pathlib import Path
 
-from moving_bg_ros.core.judge.network import WEIGHTS_FILE, load_weights
+from moving_bg_ros.core.close.layers import WEIGHTS_FILE as CLOSE_FILE
+from moving_bg_ros.core.judge.layers import WEIGHTS_FILE as JUDGE_FILE
+from moving_bg_ros.core.network.layers import load_weights
 
-from .rounds import Plan, train
-from .weights import START_FILE, random_weights
+from .courses import CLOSE_PLAN, JUDGE_PLAN, close_course, judge_course
+from .files import FOLDER, FOOTAGE
+from .rounds import train
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--anew", action="store_true", help=f"start from random weights, not from {START_FILE.name}")
-    folder, start = Path("out/training"), random_weights() if parser.parse_args().anew else load_weights(START_FILE)
-    shutil.copyfile(train(Plan(), start, folder), WEIGHTS_FILE)
-    print(f"Wrote {WEIGHTS_FILE}. Remove {folder} to free its space, or to train from the start.")
+    parser.add_argument("--keep-judge", action="store_true", help="train only the close look, on the package's judge")
+    if not parser.parse_args().keep_judge:
+        shutil.copyfile(train(judge_course(FOOTAGE), JUDGE_PLAN, FOLDER / "judge"), JUDGE_FILE)
+    shutil.copyfile(train(close_course(FOOTAGE, load_weights(JUDGE_FILE)), CLOSE_PLAN, FOLDER / "close"), CLOSE_FILE)
+    print(f"Wrote the weights into the package. Remove {FOLDER} to free its space, or to train from the start.")

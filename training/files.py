@@ -1,8 +1,11 @@
-"""Files that a stopped run leaves either whole or absent."""
+"""Where a run keeps its files, each of which a stopped one leaves either whole or absent."""
 
 from __future__ import annotations
 
 from pathlib import Path
+
+FOLDER = Path("out/training")
+FOOTAGE = FOLDER / "footage"
 
 
 def write_whole(path: Path, contents: bytes | memoryview) -> None:

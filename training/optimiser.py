@@ -7,9 +7,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from moving_bg_ros.core.judge.network import Weights
+from moving_bg_ros.core.network.layers import Weights
 
-from .model import Parameters
+from .forward import QUICK_TYPE, Parameters
+from .weights import HEADS
 
 MUON_RATE, ADAM_RATE = 0.008, 0.002
 MOMENTUM = 0.93
@@ -23,7 +24,7 @@ class Optimiser:
     def __init__(self, weights: Weights) -> None:
         self.parameters: Parameters = {name: _parameter(torch.tensor(each)) for name, each in weights.items()}
         self._average = {name: each.detach().clone() for name, each in self.parameters.items()}
-        hidden = (name for name in weights if name.endswith("weight") and not name.startswith(("gate", "verdict")))
+        hidden = (name for name in weights if name.endswith("weight") and not name.startswith(HEADS))
         self._momenta = {name: torch.zeros_like(self.parameters[name]) for name in hidden}
         others = [each for name, each in self.parameters.items() if name not in self._momenta]
         self._adam = torch.optim.Adam(others, betas=(0.9, 0.98), fused=True)
@@ -44,7 +45,7 @@ class Optimiser:
             each.grad = None
 
     def weights(self) -> Weights:
-        return {name: each.contiguous().numpy() for name, each in self._average.items()}
+        return {name: each.contiguous().numpy().copy() for name, each in self._average.items()}
 
     def state(self) -> dict[str, Any]:
         return {"tensors": (self.parameters, self._average, self._momenta), "adam": self._adam.state_dict()}
@@ -64,8 +65,8 @@ def _parameter(values: Tensor) -> Tensor:
 
 def _orthogonalised(matrix: Tensor) -> Tensor:
     """With all its singular values near 1, by Newton-Schulz steps with Jordan's coefficients."""
-    matrix = matrix / (matrix.norm() + 1e-9)
+    matrix = (matrix / (matrix.norm() + 1e-9)).to(QUICK_TYPE)
     for _ in range(5):
         gram = matrix @ matrix.T
         matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445)
-    return matrix
+    return matrix.float()

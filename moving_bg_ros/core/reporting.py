@@ -1,8 +1,7 @@
-"""Turns what the pipeline saw, at the working size, into a result in the input's pixels."""
+"""Turns what the pipeline saw into a result."""
 
 from __future__ import annotations
 
-import functools
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -13,10 +12,8 @@ from ..given_boxes import Belief
 from ..ground import GroundView
 from ..results import UNKNOWN, Detection, Result, State
 from .frame.feed import Feed
-from .frame.scaling import Scaling
-from .objects.finder import Objects
 from .objects.locator import Locator
-from .objects.speck_blobs import believed_too
+from .objects.objects import Objects
 from .pipeline import Sighting
 
 
@@ -39,13 +36,10 @@ class Report:
             return Result(self.state, mask, reason=self.reason, repeated=self.repeated)
         belief = None
         if self.state.can_see:
-            levels = sighting.verdict.moving_now() if sighting.verdict else sighting.objects.movers.copy
-            belief = Belief(
-                functools.partial(believed_too, levels, sighting.objects.blobs), scaling.factor, feed.ignored.allowed
-            )
-            sighting.objects.paint(mask, scaling.factor)
+            belief = Belief(sighting.moving, scaling.factor, feed.ignored.allowed)
+            sighting.objects.paint(mask)
             feed.ignored.erase(mask)
-        homography = np.eye(3) if self.repeated else scaling.in_input_pixels(sighting.camera.frame_from_previous)
+        homography = np.eye(3) if self.repeated else scaling.in_input_pixels(sighting.frame_from_previous)
         inliers, error_px, _, _ = sighting.camera.agreement
         return Result(
             self.state, mask, self.detections, homography, self.reason, inliers, error_px * scaling.factor,
@@ -54,13 +48,11 @@ class Report:
 
 
 def detections_of(
-    objects: Objects, scaling: Scaling, timed: bool, locator: Locator | None, ground: GroundView | None
+    objects: Objects, timed: bool, locator: Locator | None, ground: GroundView | None
 ) -> tuple[Detection, ...]:
     """`timed` says whether stamps gave the time step."""
     tracks = objects.tracks
-    ids, boxes, slides = tracks["id"].copy(), scaling.boxes_in_input(tracks), np.empty((len(tracks), 2))
-    slides[:, 0], slides[:, 1] = tracks["velocity_x"], tracks["velocity_y"]
-    slides *= scaling.factor if timed else math.nan
+    ids, boxes, slides = tracks["id"].copy(), objects.xywh, tracks["velocity"] * (1.0 if timed else math.nan)
     columns = boxes, ids, objects.scores, slides, tracks["age_s"]
     rows = zip(*[each.tolist() for each in columns], strict=True)
     if locator is None or ground is None:

@@ -22,7 +22,7 @@ def test_every_preset_is_compiled_into_the_folder_that_is_named(capsys):
     assert moving_bg("compile") == 0
     *compiled, where = capsys.readouterr().out.splitlines()
     assert compiled == [f"compiling {preset}" for preset in PRESETS]
-    assert any(Path(where.partition(" are in ")[2]).glob("*.nbc"))
+    assert any(Path(where.partition(" are in ")[2]).rglob("*.nbc"))
     assert subprocess.run([sys.executable, "-c", ONLY_FROM_CACHE, *PRESETS]).returncode == 0
 
 

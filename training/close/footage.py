@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import pickle
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -56,6 +57,29 @@ BRIEFS = {
     Brief(fixture="text"): 2,
     ANYTHING: 3,
 }
+PLAIN_CLIPS = 6000  # Those that follow are of the kinds that need practice:
+HARD_BRIEFS = {
+    Brief("drone", "country", "person", (45, 140), "harsh", filling="groups"): 9,
+    Brief("drone", "country", "person", (30, 120), "harsh"): 4,
+    Brief("drone", "street", "vehicle", (35, 110), "night"): 5,
+    Brief("drone", "street", "vehicle", (35, 110), filling="jam"): 3,
+    Brief("drone", "street", "vehicle", (7, 24), "sunny", filling="town"): 3,
+    Brief("drone", "water", "boat", (40, 150)): 3,
+    Brief("drone", "water", "bird", (20, 80), "windy", "distant"): 2,
+    Brief("mast", event="distant", weather="windy"): 4,
+    Brief("mast", event="distant", weather="hazy"): 4,
+    Brief("mast", "street", event="distant"): 2,
+    Brief("hand", "country", "animal"): 2,
+    Brief("hand", "country", "athlete"): 2,
+    Brief("hand", "street", "vehicle"): 1,
+    Brief("hand", "water"): 2,
+    Brief("roaming"): 2,
+    Brief("robot"): 2,
+    Brief("car"): 2,
+}
+SLOW = 0.45  # of those run in slow motion, and for half as long again
+DEEP_SHADOWS = 0.5  # of those by day
+STARVED = 0.35  # of those are soft, and compressed hard
 BODY = np.dtype(
     [
         ("box", np.float32, 4),  # the edges of what shows
@@ -86,13 +110,23 @@ class Clip(NamedTuple):
 def filmed(seed: int, seconds: float = 0.0) -> Clip:
     """Of FRAMES frames, unless its length is given."""
     chance = Chance(f"footage {seed}")
-    (brief,) = chance.choices(list(BRIEFS), list(BRIEFS.values()))
+    is_hard = seed % FIRST_SEED >= PLAIN_CLIPS
+    briefs = HARD_BRIEFS if is_hard else BRIEFS
+    (brief,) = chance.choices(list(briefs), list(briefs.values()))
     near = brief.rig in ("hand", "robot", "roaming", "car") or brief.event in ("fast", "large", "head_on")
     fps = chance.choice((10, 10, 12, 15, 24, 30) if near else (10, 10, 10, 10, 12, 15, chance.choice((5, 7, 30))))
-    frames = round(seconds * fps) or FRAMES
-    shoot = random_shoot(FIRST_SEED + seed, NEAR if near else WIDE, frames / fps, brief)
+    pace = chance.scale(0.08, 0.5) if is_hard and chance.happens(SLOW) else 1.0
+    frames = round(seconds * fps) or (FRAMES if pace == 1 else 3 * FRAMES // 2)
+    size = NEAR if near or (is_hard and brief.event == "distant") else WIDE
+    shoot = replace(random_shoot(FIRST_SEED + seed, size, pace * frames / fps, brief), pace=pace)
     if chance.happens(SHARP):
         shoot.sensor = shoot.sensor.sharpened(chance)
+    if is_hard and not shoot.sensor.bloom and chance.happens(DEEP_SHADOWS):
+        shoot.sensor = replace(shoot.sensor, gain=chance.uniform(1.2, 1.5), veil=chance.uniform(-55, -20))
+    if is_hard and chance.happens(STARVED):
+        shoot.sensor = replace(
+            shoot.sensor, quantiser=chance.randint(23, 33), blur_px=chance.uniform(0.4, 1.1), snow=False
+        )
     return Clip(brief, fps, shoot.camera.calibration(), [as_still(each) for each in film(shoot, frames, fps)])
 
 

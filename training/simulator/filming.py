@@ -35,6 +35,7 @@ class Shoot:
     seed: int = 0
     weather: str = "overcast"
     sensor: Sensor = field(default_factory=Sensor)
+    pace: float = 1.0  # of the world's time; under 1, everything is slower
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ def film(shoot: Shoot, frames: int, fps: float) -> list[LabelledFrame]:
 def _exposed(shoot: Shoot, frames: int, fps: float) -> Iterator[LabelledFrame]:
     chance, camera, things = Chance(shoot.seed), shoot.camera, shoot.world.things
     stage, exposure = Stage(things), Exposure(shoot.sensor, chance, camera.size)
-    weather = Weather(chance, shoot.weather, *_lit_area(camera, frames / fps))
+    weather = Weather(chance, shoot.weather, *_lit_area(camera, shoot.pace * frames / fps))
     # Holes smaller than a pixel would only sparkle.
     distances = np.linalg.norm(stage.at(0).middles - camera.eye(0), axis=1)
     stage.solids["hole_m"] = np.maximum(stage.solids["hole_m"], 1.3 * distances / camera.focal)
@@ -113,7 +114,8 @@ def _exposed(shoot: Shoot, frames: int, fps: float) -> Iterator[LabelledFrame]:
         stage.routes.speed[:, None] * np.c_[np.cos(stage.routes.heading), np.sin(stage.routes.heading), 0 * sizes]
     )
     previous = None
-    for t in (number / fps for number in range(frames)):
+    for stamp in (number / fps for number in range(frames)):
+        t = shoot.pace * stamp
         posed, view, focal = stage.at(t), camera.view(t), camera.focal_at(t)
         light, hits = weather.at(t, things, stage, posed), cast(view, posed, np.arange(len(stage.owners)))
         radiance = shade(view, hits, posed, light, textures.bank(), 1 / focal)
@@ -133,11 +135,25 @@ def _exposed(shoot: Shoot, frames: int, fps: float) -> Iterator[LabelledFrame]:
         own, parallax = (_image_speed(places - view.eye, each, sizes, focal) for each in (cruising, camera.velocity(t)))
         depth = 1 / np.maximum(cv2.resize(1 / hits.depth, camera.size, interpolation=cv2.INTER_AREA), 1e-6)
         labels = _labels(
-            stage, t, (sizes > 0) & (stage.routes.speed > 0), own < SLOWEST_PX_S + SLOWEST_OF_PARALLAX * parallax
+            stage,
+            t,
+            (sizes > 0) & (stage.routes.speed > 0),
+            own < SLOWEST_PX_S / shoot.pace + SLOWEST_OF_PARALLAX * parallax,
         )
         middles = camera.pixels_of(places + lifts, t)
         yield LabelledFrame(
-            image, t, pose, homography, depth, ids, exposure.flakes, *labels, sizes > 0, middles, places, velocities
+            image,
+            stamp,
+            pose,
+            homography,
+            depth,
+            ids,
+            exposure.flakes,
+            *labels,
+            sizes > 0,
+            middles,
+            places,
+            shoot.pace * velocities,
         )
 
 

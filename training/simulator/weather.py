@@ -1,4 +1,4 @@
-"""The light that a world is filmed in: sunny, harsh (dark, sharp shadows), cloudy, windy, overcast or night."""
+"""The light that a world is filmed in: sunny, harsh (dark, sharp shadows), cloudy, windy, hazy, overcast or night."""
 
 from __future__ import annotations
 
@@ -25,7 +25,8 @@ class Weather:
     """Shadows and lamps cover `radius_m` round `middle`."""
 
     def __init__(self, chance: Chance, kind: str, middle: np.ndarray, radius_m: float) -> None:
-        cloudy, harsh, windy = kind == "cloudy", kind == "harsh", kind == "windy"
+        cloudy, harsh, windy = kind == "cloudy", kind == "harsh", kind in ("windy", "hazy")
+        haze = chance.scale(0.15, 2) if kind == "hazy" else 0.0
         kind, radius_m = "sunny" if cloudy or harsh or windy else kind, 0.65 * radius_m if harsh else radius_m
         height, bearing = (chance.scale(0.22, 1.3) if kind == "sunny" else chance.uniform(0.8, 1.5)), chance.angle()
         sun = math.cos(height) * math.cos(bearing), math.cos(height) * math.sin(bearing), math.sin(height)
@@ -48,7 +49,7 @@ class Weather:
             cloud_drift=chance.scale(1e-5, 1e-3) if windy else 0.0,
             cloud_shadow=chance.uniform(0.4, 0.9) * (chance.happens(0.08) or cloudy),
             cloud_m=radius_m * chance.uniform(2, 6),
-            haze_m=radius_m * chance.scale(6, 200),
+            haze_m=radius_m * (haze or chance.scale(6, 200)),
             night=chance.scale(2, 60) * (kind == "night"),
             sun_view=View(eye, looking(eye, middle), u, v),
             sun_depth=u,

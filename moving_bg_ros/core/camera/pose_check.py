@@ -84,20 +84,21 @@ class PoseCheck:
         self._velocities.clear()
         self.velocity = [0.0, 0.0, 0.0]  # the camera's, of late
         self._start: tuple[float, Pose] | None = None
-        self._probes = np.empty((2, 0, 2))  # in the span's first frame, and in the last one
+        self._probes = np.empty((2, 0, 2))  # in the span's first frame, and in the last key frame
         self._failed, self._misfit = None, 0.0
 
-    def update(self, pose: Pose | None, camera: CameraMotion, lens: Calibration, step_s: float) -> None:
-        """For every frame, also one without a pose. `lens` is at the working size."""
+    def update(self, pose: Pose | None, camera: CameraMotion, is_key: bool, lens: Calibration, step_s: float) -> None:
+        """For every frame, also one without a pose. `camera` is against the last key frame, and `lens` at its size."""
         self._time_s += step_s
-        self._probes = _followed(self._probes, camera.corners, camera.matches, camera.weights)
+        followed = _followed(self._probes, camera.corners, camera.matches, camera.weights)
+        self._probes = followed if is_key else self._probes
         if pose is None:
             return
         if not self._seen_any and _stands_like_a_body(pose):
             self.doubt, self._lasting = NOT_OPTICAL, True
         self._seen_any, jumped = True, self._jumped(pose)
         self._history.append((self._time_s, pose))
-        span = self._span(pose, lens)
+        span = self._span(pose, followed, lens)
         if jumped:
             self._distrust(self.doubt if self._lasting else JUMP)
         elif span is not None:
@@ -105,14 +106,14 @@ class PoseCheck:
                 return
         elif not self._lasting:  # The picture has nothing to say against it.
             self._agree(step_s)
-        chosen = camera.corners[camera.weights == 1]
-        self._probes = np.array([chosen[:: len(chosen) // PROBES + 1]] * 2, np.float64)
+        chosen = np.array([camera.corners, camera.corners if is_key else camera.matches])[:, camera.weights == 1]
+        self._probes = chosen[:, :: chosen.shape[1] // PROBES + 1].copy()
         self._start, self._misfit = (self._time_s, pose), 0.0
 
-    def _span(self, pose: Pose, lens: Calibration) -> _Span | None:
+    def _span(self, pose: Pose, probes: Tables, lens: Calibration) -> _Span | None:
         if self._start is None or self._time_s - self._start[0] > 4 * SPAN_S:
             return None
-        rays = _in_view(lens.bearings(self._probes).reshape(2, -1, 3), self._probes, lens.width, lens.height)
+        rays = _in_view(lens.bearings(probes).reshape(2, -1, 3), probes, lens.width, lens.height)
         if rays.shape[1] < FEWEST_PROBES:
             return None
         return _Span(self._start[1], pose, self._start[0], self._time_s, rays[0], rays[1])

@@ -1,7 +1,13 @@
 """Points through homographies."""
 
-from ...arrays import Matrix
+from ...arrays import Matrix, Table
 from ..compiled import inline
+
+
+def projected(homography: Matrix, points: Table) -> Table:
+    """N x 2 of them."""
+    mapped = points @ homography[:, :2].T + homography[:, 2]
+    return mapped[:, :2] / mapped[:, 2:]
 
 
 @inline

@@ -61,6 +61,10 @@ class Registration:
         self._fits, self._doubts_left = itertools.count(), 0
         self._guess = np.eye(3)
 
+    def expect(self, previous_from_frame: Matrix) -> None:
+        """Start the next search there, instead of at the last fit."""
+        self._guess = previous_from_frame
+
     def pairs(self, frame: Frame, reference: Frame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Corners of `frame` (N x 2), where each lies in `reference`, and whether it was found there."""
         corners = find_corners(frame, self._settings.corners)

@@ -25,7 +25,6 @@ import numpy as np
 _CHECKSUM = "checksum"
 _ROOM_BYTES = 2**20  # for a kernel
 _IMPORT = re.compile(rb"^(?:from ([.\w]+) )?import (\(.*?\)|[^\n]*)", re.MULTILINE | re.DOTALL)
-_LIBRARIES = {"cv2", "llvmlite", "numba", "numpy", *sys.stdlib_module_names}
 
 
 def cache_folder() -> Path:
@@ -89,11 +88,11 @@ def _source(module: str) -> bytes:
 
 @functools.cache
 def _imported_by(module: str) -> frozenset[str]:
-    """Itself too, and what those import in turn, but for libraries."""
-    found, waiting = set(), [module]
+    """Itself too, and what those import in turn, within its own package and this one."""
+    found, waiting, packages = set(), [module], {each.partition(".")[0] for each in (module, __name__)}
     while waiting:
         name = waiting.pop()
-        if name not in found and name in sys.modules and name.partition(".")[0] not in _LIBRARIES:
+        if name not in found and name in sys.modules and name.partition(".")[0] in packages:
             found.add(name)
             waiting += _named_in(name)
     return frozenset(found)

@@ -28,7 +28,7 @@ REACH = 2  # how far from a place a read may go
 SHORT_ONE = 128  # one grey level in a plane of 16-bit integers, which so reaches from -256 to 256
 CACHE_LINE_BITS = 512
 
-_I32 = ir.IntType(32)
+_I32, _I64 = ir.IntType(32), ir.IntType(64)
 _ROW = ir.VectorType(ir.FloatType(), SIDE)
 VECTOR = ir.VectorType(ir.FloatType(), AREA)
 _ROUNDER, _ROUNDER_BITS = 1.5 * 2**23, 0x4B400000  # Added to a float, this leaves the nearest integer in its low bits.
@@ -199,9 +199,15 @@ def read_stored(typing: Any, place: Any, right: Any, down: Any) -> Any:
     """The patch up to REACH pixels from `place`, in its `unit`. Reads round one place share their rows' loads."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        rows = [builder.load(row, align=1) for row in row_pointers(context, builder, place, *arguments)]
-        convert = {types.int16: builder.sitofp, types.uint8: builder.uitofp}.get(place.dtype)
-        return joined(builder, [convert(row, _ROW) for row in rows] if convert else rows)
+        pointers = row_pointers(context, builder, place, *arguments)
+        if place.dtype == types.uint8:  # Each row is one word, and all are widened at once.
+            words = ir.Constant(ir.VectorType(_I64, SIDE), ir.Undefined)
+            for index, row in enumerate(pointers):
+                word = builder.load(builder.bitcast(row, _I64.as_pointer()), align=1)
+                words = builder.insert_element(words, word, _I32(index))
+            return builder.uitofp(builder.bitcast(words, ir.VectorType(ir.IntType(8), AREA)), VECTOR)
+        rows = [builder.load(row, align=2) for row in pointers]
+        return joined(builder, [builder.sitofp(row, _ROW) for row in rows] if place.dtype == types.int16 else rows)
 
     return PATCH(place, types.intp, types.intp), emit
 

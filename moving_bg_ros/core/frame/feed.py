@@ -1,6 +1,9 @@
-"""The latest two frames of a video, at the working size."""
+"""The latest frame of a video, and the last key frame before it, at the working size."""
 
 from __future__ import annotations
+
+import math
+from enum import Enum, auto
 
 import cv2
 import numpy as np
@@ -15,11 +18,15 @@ from .scaling import Scaling
 
 BLACK_BELOW, WHITE_ABOVE = 20, 250  # grey levels; video's black is 16
 FAINTEST_DETAIL = 16  # grey levels; noise spans less
+# A frame repeats the last fresh one if no pixel has changed by this share of what fresh frames have lately brought.
+REPEAT_SHARE = 0.25
+CHANGE_MEMORY_S = 0.3
 
 
-def _are_equal(one: Image, other: Image) -> bool:
-    middle = len(one) // 2  # which nearly always settles it
-    return one[middle].tobytes() == other[middle].tobytes() and np.array_equal(one, other)
+class Novelty(Enum):
+    FRESH = auto()
+    SIMILAR = auto()  # It repeats the last fresh frame, but for what a codec has done to it.
+    IDENTICAL = auto()  # to the frame before it
 
 
 class Feed:
@@ -31,17 +38,35 @@ class Feed:
         self.scaling = Scaling(height, width, settings.working_pixels)
         self.ignored = Ignored(ignore_mask, (height, width), self.scaling.shape)
         self.frame, self.previous = (Frame(*self.scaling.shape, 1 if self._to_grey else channels) for _ in range(2))
+        self.is_key = True  # whether later frames are compared with this one
         self._last_pixels: Image | None = None
+        self._fresh_pixels: Image | None = None
+        self._usual_change = 0.0
 
-    def take(self, image: Image, even_if_repeated: bool) -> bool:
-        """Make `image` the latest frame, unless it only repeats that. Returns whether it did."""
+    def take(self, image: Image, step_s: float, even_if_repeated: bool) -> Novelty:
+        """Make `image` the latest frame, if it is fresh."""
         pixels = self.scaling.shrink(image, self._workers)
-        earlier, self._last_pixels = self._last_pixels, pixels
-        if not even_if_repeated and earlier is not None and _are_equal(earlier, pixels):
-            return False
-        self.frame, self.previous = self.previous, self.frame
-        self.frame.fill(np.atleast_3d(cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)) if self._to_grey else pixels)
-        return True
+        novelty = Novelty.FRESH if even_if_repeated else self._novelty(pixels, step_s)
+        self._last_pixels = pixels
+        if novelty is Novelty.FRESH:
+            if self.is_key:
+                self.frame, self.previous = self.previous, self.frame
+            self._fresh_pixels, self.is_key = pixels, True
+            self.frame.fill(np.atleast_3d(cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)) if self._to_grey else pixels)
+        return novelty
+
+    def _novelty(self, pixels: Image, step_s: float) -> Novelty:
+        if self._fresh_pixels is None or self._last_pixels is None:
+            return Novelty.FRESH
+        self._usual_change *= math.exp(-step_s / CHANGE_MEMORY_S)
+        change = cv2.norm(pixels, self._fresh_pixels, cv2.NORM_INF)
+        is_last = self._last_pixels is self._fresh_pixels
+        if not (change if is_last else cv2.norm(pixels, self._last_pixels, cv2.NORM_INF)):
+            return Novelty.IDENTICAL
+        if change < REPEAT_SHARE * self._usual_change:
+            return Novelty.SIMILAR
+        self._usual_change = max(change, self._usual_change)
+        return Novelty.FRESH
 
     def is_blank(self) -> bool:
         """All black or all white: a lens cap, the sun. One light in a night sky is not blank."""

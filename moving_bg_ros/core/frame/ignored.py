@@ -41,6 +41,15 @@ class Ignored:
         # Where the middle of a patch must not lie.
         self.unusable: Mask = cv2.dilate(hidden, np.ones((SIDE + 1, SIDE + 1), np.uint8))
 
+    def cleared(self, mask: Mask) -> Mask:
+        """A mask at the working size, without the ignored pixels."""
+        return mask if self.allowed is None else mask & self.allowed
+
+    def allows(self, x: float, y: float) -> bool:
+        """Whether a place in input pixels is looked at."""
+        allowed = self._allowed_in_input
+        return allowed is None or bool(allowed[min(int(y), len(allowed) - 1), min(int(x), allowed.shape[1] - 1)])
+
     def erase(self, mask: Mask) -> None:
         """Clear the ignored pixels of a mask at the input's size, which filling an object's holes may have set."""
         if self._allowed_in_input is not None:

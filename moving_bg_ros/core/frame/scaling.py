@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from ...arrays import Image, Integers, Matrix
+from ...arrays import Image, Matrix, Table
 from ...limits import SMALLEST_SIDE
 from ..compiled import Workers, inline, kernel
 
@@ -49,9 +49,10 @@ class Scaling:
     def in_input_pixels(self, homography: Matrix) -> Matrix:
         return _enlarged(homography, self.factor)
 
-    def boxes_in_input(self, boxes: np.ndarray) -> Integers:
-        """From records of edges, to N x 4 left, top, width and height. Odd last pixels go with the edge."""
-        return _boxes_in_input(boxes, self.factor, self.shape, self.input_shape)
+    def boxes_in_input(self, edges: Table) -> Table:
+        """N x 4 left, top, right and bottom. Odd last pixels go with the frame's edge."""
+        inside = edges < self.shape[::-1] * 2
+        return np.where(inside, np.floor(edges * self.factor + 0.5), self.input_shape[::-1] * 2)
 
 
 @kernel
@@ -66,17 +67,6 @@ def _enlarged(homography: Matrix, factor: float) -> Matrix:
             scaled[row, column] = moved / scaled[2, 2]
     scaled[2, 2] = 1
     return scaled
-
-
-@kernel
-def _boxes_in_input(boxes: np.ndarray, factor: float, shape: tuple[int, int], input_shape: tuple[int, int]) -> Integers:
-    xywh = np.empty((len(boxes), 4), np.int64)
-    for index, box in enumerate(boxes):
-        for side, edge in enumerate((box.left, box.top, box.right, box.bottom)):
-            axis = 1 - side % 2
-            pixel = int(max(edge, 0.0) * factor + 0.5) if edge < shape[axis] else input_shape[axis]
-            xywh[index, side] = pixel - (xywh[index, side - 2] if side > 1 else 0)
-    return xywh
 
 
 class _Taps(NamedTuple):

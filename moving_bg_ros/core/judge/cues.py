@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats
+from ...arrays import Floats, Shorts
 from ..compiled import inline
 from ..compiled.fixed_point import BYTE_ONE, ONE, paired, write_bytes, write_pooled
 from ..compiled.patch import MARGIN, SIDE, Patch, at, root
 from ..compiled.planes import new_planes, store, tiles
 from ..flow.cells import cell_grid
+from ..network.convolution import Layout
 
 _PixelCues = namedtuple(
     "_PixelCues",
@@ -53,6 +54,10 @@ class Cues(NamedTuple):
         pairs = by_cell(self.inputs, 2 * len(self.pixels), 2 * self.pixels.shape[1])[..., : CELL_CUES // 2]
         return np.ascontiguousarray(pairs).view(np.int16) / ONE
 
+    def paired_cells(self) -> tuple[Shorts, int]:
+        """A view of the plane of `inputs` as 16-bit integers, and the cells from one pair of cues to the next."""
+        return self.inputs[0].view(np.int16), pair_step(self.inputs)
+
     def by_name(self, height: int, width: int) -> dict[str, Floats]:
         stacks = self.of_pixels()[:height, :width] / BYTE_ONE, self.of_cells()
         planes = (plane for stack in stacks for plane in np.moveaxis(stack, 2, 0))
@@ -68,6 +73,14 @@ def by_cell(inputs: Floats, rows: int, columns: int) -> Floats:
     """A view: rows x columns x pairs."""
     return (
         inputs[0, MARGIN : MARGIN + rows, MARGIN:-MARGIN].reshape(rows, INPUTS // 2, -1)[..., :columns].swapaxes(1, 2)
+    )
+
+
+def layout_of(inputs: Floats, rows: int, columns: int) -> Layout:
+    """For the network, which reads them as 16-bit integers."""
+    row_step = 2 * inputs.shape[2]
+    return Layout(
+        MARGIN * (row_step + 2), row_step, 2, by_cell(inputs, rows, columns).strides[2] // 2, rows, columns, 0
     )
 
 

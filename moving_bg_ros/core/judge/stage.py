@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -15,19 +15,20 @@ from ..compiled.fixed_point import BYTE_ONE, ONE, read_bytes
 from ..compiled.patch import MARGIN, SHORT_ONE, SIDE, Patch, columns, filled, larger, rows, stacked
 from ..compiled.planes import extend_edges, new_planes, new_shorts, ramp, store
 from ..flow.cells import CELL, cell_grid
+from ..network.layers import GATE_LEVEL, Weights
+from ..network.network import Network, Outputs
 from .cell_cues import CellCues
-from .cues import PIXEL_CUES, Cues, Tiles
-from .layers import BIAS, GATE_LEVEL, MOVING, OUTPUTS
+from .cues import PIXEL_CUES, Cues, Tiles, layout_of
+from .layers import BIAS, LAYERS, MOVING, OUTPUTS
 from .measurements import Measurements
-from .network import Network, Outputs, Weights
 from .palette import Palette
 from .pixel_cues import local_colour, measure_pixel_cues
 
 SURE_LOGIT = 5.0  # Belief runs linearly in the logit, from none at minus this to all at plus this.
 
 
-def level_of(logit: float) -> float:
-    """In `Verdict.belief`."""
+def level_of(logit: Any) -> Any:
+    """In `Verdict.belief`; of one logit, or of an array."""
     return 127.5 * (1 + logit / SURE_LOGIT)
 
 
@@ -37,7 +38,7 @@ class Verdict(NamedTuple):
     movers: Mask  # where a mover is more likely than not
     belief: Mask  # from 0 to 255
     cells: Outputs  # the layer "verdict", times ONE, which holds only where there is any belief
-    gains: Floats
+    gate: Shorts  # for each block, the logit that it holds a mover, times ONE
     cues: Cues
 
     def moving_now(self) -> Callable[[], Mask]:
@@ -55,8 +56,9 @@ class Judge:
         self._workers, grid = workers, cell_grid(height, width)
         self._cues = Cues.for_frame(height, width)
         self._cell_cues, self._palette = CellCues(height, width, workers), Palette(height, width)
-        self._network = Network(weights, self._cues.inputs, grid)
-        self._cells = self._network.activations("verdict")
+        inputs = self._cues.inputs
+        self._network = Network(LAYERS, weights, inputs.reshape(-1).view(np.int16), layout_of(inputs, *grid))
+        self._cells, self._gate = self._network.activations("verdict"), self._network.activations("gate")[..., 0]
         self._belief, self._moving = new_shorts(1, height, width), new_planes(1, *grid)  # up to 255, and up to 1
 
     def judge(self, measured: Measurements) -> Verdict:
@@ -68,7 +70,7 @@ class Judge:
 
         opened = self._network.run()
         self._workers.over_rows(_believe, len(cues.pixels), opened, self._cells, cues.pixels, belief, self._moving)
-        return Verdict(*_as_masks(belief, *frame.shape), self._cells, gains, cues)
+        return Verdict(*_as_masks(belief, *frame.shape), self._cells, self._gate, cues)
 
 
 @kernel

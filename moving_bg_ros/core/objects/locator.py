@@ -69,7 +69,7 @@ class Locator:
             self.restart()
             return None, "places need the camera's calibration" if pose else ""
         finite = pose if pose and pose.is_finite else None
-        self._check.update(finite, camera, _scaled(calibration, *feed.frame.shape), step_s)
+        self._check.update(finite, camera, feed.is_key, _scaled(calibration, *feed.frame.shape), step_s)
         if pose is None:
             return None, ""
         if finite is None:

@@ -29,14 +29,15 @@ def pixels(pose):
     return seen[:, :2] / np.maximum(seen[:, 2:], 1e-3) * 250 + (160, 120)
 
 
-def doubts(given, true=driving, seconds=3, fixed=()):
+def doubts(given, true=driving, seconds=3, fixed=(), key_every=2):
     check, said = PoseCheck(), []
-    for t in np.arange(seconds * FPS) / FPS:
-        corners, matches = pixels(true(t)), pixels(true(t - 1 / FPS))
+    for number, t in enumerate(np.arange(seconds * FPS) / FPS):
+        since_key, is_key = (number - 1) % key_every + 1, number % key_every == 0
+        corners, matches = pixels(true(t)), pixels(true(t - since_key / FPS))
         corners, matches = (np.vstack([each, *fixed]) for each in (corners, matches))
         seen = ((corners > 0) & (corners < (320, 240))).all(axis=1)
         camera = SimpleNamespace(corners=corners[seen], matches=matches[seen], weights=np.ones(seen.sum()))
-        check.update(None if (pose := given(t)) is None else Pose(pose, 0.0), camera, LENS, 1 / FPS)
+        check.update(None if (pose := given(t)) is None else Pose(pose, 0.0), camera, is_key, LENS, 1 / FPS)
         said.append(check.doubt)
     return said
 

@@ -105,6 +105,6 @@ def test_orders_and_quantiles_equal_numpys(keys, share):
 def test_the_type_of_a_long_tuple_is_not_worked_out_in_each_call(monkeypatch):
     total, looked_at = kernel(lambda values: sum(values)), []
     assert (total((1,) * 60), total((0.5,) * 60)) == (60, 30)
-    monkeypatch.setattr(total, "typeof_pyval", lambda value: looked_at.append(value) or numba.typeof(value))
+    monkeypatch.setattr(total.dispatcher, "typeof_pyval", lambda value: looked_at.append(value) or numba.typeof(value))
     assert {total((number,) * 60) / 60 - number for number in range(50) if np.ones(number).size} == {0}
     assert not looked_at

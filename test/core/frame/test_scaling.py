@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 from moving_bg_ros.core.compiled import Workers
 from moving_bg_ros.core.frame.frame import Frame, to_pixels
 from moving_bg_ros.core.frame.scaling import Scaling
-from moving_bg_ros.core.objects.boxes import BOX
 
 
 @pytest.mark.parametrize(("size", "factor"), [((240, 320), 1), ((360, 480), 1.5), ((480, 640), 2), ((1080, 1920), 4)])
@@ -32,7 +31,7 @@ def test_a_working_pixel_is_the_mean_of_its_area(height, width, channels, workin
     (rows, columns), shrunk = scaling.shape, scaling.shrink(frame, Workers(threads))
     expected = np.einsum("ry,yxk,cx->rck", shares(rows, height), frame, shares(columns, width), optimize=True)
     assert np.abs(shrunk - expected).max() < 1.5 and abs(np.mean(shrunk - expected)) < 0.3
-    assert scaling.boxes_in_input(np.array([(0, 0, columns, rows)], BOX)).tolist() == [[0, 0, width, height]]
+    assert scaling.boxes_in_input(np.array([(0, 0, columns, rows)])).tolist() == [[0, 0, width, height]]
 
 
 @pytest.mark.parametrize("channels", [1, 3])

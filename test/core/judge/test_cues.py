@@ -9,16 +9,18 @@ from hypothesis import strategies as st
 from measuring import HEIGHT, SIZE, WIDTH, by_cell
 
 from moving_bg_ros.core.judge.cues import CELL_CUE, PIXEL_CUE
-from moving_bg_ros.core.judge.network import shipped_weights
+from moving_bg_ros.core.close.cues import CUE
+from moving_bg_ros.core.judge.layers import WEIGHTS_FILE
+from moving_bg_ros.core.network.layers import shipped_weights
 from training.apprentice import Apprentice
 from training.simulator.filming import film as film_shoot
 from training.simulator.random_shoots import random_shoot
 
 
 def cues_after(images):
-    detector = Apprentice(shipped_weights())
-    for image in images:
-        detector.process(image)
+    detector = Apprentice(shipped_weights(WEIGHTS_FILE), None)
+    for number, image in enumerate(images):
+        detector.process(image, number / 10)  # so that each is a key frame
     return detector.verdict and detector.verdict.cues.by_name(*images[0].shape[:2])
 
 
@@ -47,4 +49,8 @@ def test_every_cue_stays_within_one(seed):
 
 def test_the_manual_gives_every_cue():
     named = set(re.findall(r"`(\w+)`", (Path(__file__).parents[3] / "docs/how-it-works.md").read_text("utf-8")))
-    assert named >= {*PIXEL_CUE._fields, *CELL_CUE._fields}
+    assert named >= {
+        *PIXEL_CUE._fields,
+        *CELL_CUE._fields,
+        *(name for name in CUE._fields if not name.endswith(("_right", "_lower"))),
+    }

@@ -84,11 +84,11 @@ def _label(mask: Mask, offsets: Integers, runs: Runs) -> int:
 
 
 @kernel
-def paint(runs: Runs, ids: Integers, least_id: int, factor: float, mask: Mask) -> None:
-    """Set the regions with `least_id` or more, in a mask `factor` times as large. Odd last pixels go with the edge."""
+def paint(runs: Runs, factor: float, mask: Mask) -> None:
+    """Set the regions, in a mask `factor` times as large. Odd last pixels go with the edge."""
     height, width = mask.shape
     for run in runs:
-        if run.region >= 0 and ids[run.region] >= least_id:
+        if run.region >= 0:
             left, right = int(run.left * factor + 0.5), int(run.right * factor + 0.5)
             top, bottom = int(run.y * factor + 0.5), int((run.y + 1) * factor + 0.5)
             for y in range(np.uint64(top), np.uint64(bottom if (run.y + 2) * factor <= height + 1e-6 else height)):

@@ -3,12 +3,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from moving_bg_ros.core.objects.blobs import find_blobs
-from moving_bg_ros.core.objects.runs import connected_runs
-
-
-def boxes(blobs):
-    return blobs[["left", "top", "right", "bottom"]].tolist()
+from moving_bg_ros.core.frame.blobs import find_blobs
+from moving_bg_ros.core.frame.runs import connected_runs
 
 
 @given(st.integers(0, 9999), st.integers(1, 30), st.integers(1, 30), st.floats(0, 1))
@@ -28,4 +24,4 @@ def test_regions_are_opencvs_components_with_their_holes_filled(seed, height, wi
 def test_small_and_thin_blobs_are_dropped():
     mask = np.zeros((40, 60), np.uint8)
     mask[5:15, 5:11] = mask[20:23, 20:23] = mask[30, 5:55] = 255
-    assert boxes(find_blobs(connected_runs(mask), 10.0)) == [(5, 5, 11, 15)]
+    assert find_blobs(mask, 10.0).boxes.tolist() == [[5, 5, 11, 15]]

@@ -5,28 +5,24 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 import cv2
 import numpy as np
 
 from moving_bg_ros.core.flow.cells import CELL
 from moving_bg_ros.core.judge.cues import CELL_CUE, PIXEL_CUE
-from moving_bg_ros.core.judge.network import Weights, load_weights
 from moving_bg_ros.core.judge.stage import Verdict
+from moving_bg_ros.core.network.layers import Weights
 
-from .apprentice import Apprentice
-from .simulator.chance import Chance
-from .simulator.filming import LabelledFrame, film
-from .simulator.random_shoots import ANYTHING, HARD, random_shoot
-from .simulator.specks import with_specks
+from ..apprentice import Apprentice
+from ..simulator.chance import Chance
+from ..simulator.filming import LabelledFrame, film
+from ..simulator.random_shoots import ANYTHING, HARD, random_shoot
 
 WIDTH, HEIGHT = 320, 192
 ROWS, COLUMNS = HEIGHT // CELL, WIDTH // CELL
 HARD_SHARE = 0.6  # of the clips are of the kinds that need practice
 POSED = 0.2  # of the clips come with poses, and three times as many from a camera near the ground
-FIRST_SEED = 10_000  # Lower ones went into the weights that training starts from.
-SPECKLED = 0.6  # of the clips that look down
 THERE_AND_BACK = 0.5  # of the clips
 MISLED = 0.5  # of the clips: for a few frames, the judge is made to believe in things that stand still
 SMALLEST_PX = 2.5  # A mover that shows fewer pixels is not judged.
@@ -46,27 +42,16 @@ EXAMPLE = np.dtype(
 )
 
 
-def write_examples(seeds: range, weights_file: Path, path: Path) -> None:
-    """Does nothing if an earlier run has written them."""
-    if not path.exists():
-        cv2.setNumThreads(1)
-        weights, partial = load_weights(weights_file), path.with_suffix(".partial.npy")
-        np.save(partial, np.array([example for seed in seeds for example in examples(seed, weights)]))
-        partial.replace(path)
-
-
 def examples(seed: int, weights: Weights) -> Iterator[np.ndarray]:
     """From one clip, in the closed loop: what `weights` make of each frame shapes the next one's cues."""
     chance = Chance(f"clip {seed}")
-    fps = chance.choice((10, 10, 15, 24, 25, 30, 30, 30))
+    fps = chance.choice((5, 10, 10, 10, 12, 15, 24, 30))
     frames = chance.choice((10, 12, 14, 16, 20, 32))
     brief = chance.choice(HARD) if chance.happens(HARD_SHARE) else ANYTHING
-    shoot = random_shoot(FIRST_SEED + seed, (WIDTH, HEIGHT), frames / fps, brief)
+    shoot = random_shoot(seed, (WIDTH, HEIGHT), frames / fps, brief)
     clip = film(shoot, frames, fps)
-    if chance.happens(SPECKLED):
-        clip = with_specks(clip, chance, chance.randint(2, 14))
     model = chance.weighted(gaussian=28, codebook=1, vibe=1, gmm=1)
-    detector = Apprentice(weights, model=model, frozen_after_s=0)
+    detector = Apprentice(weights, None, model=model, frozen_after_s=0)
     posed = chance.happens(POSED * (3 if clip[0].pose[2, 3] < 2.1 else 1))
     detector.calibration = shoot.camera.calibration() if posed or chance.happens(0.15) else None
     mounting = np.eye(4)  # its error
@@ -89,7 +74,8 @@ def examples(seed: int, weights: Weights) -> Iterator[np.ndarray]:
     for number, frame in enumerate(clip):
         detector.mislead(frame.share(decoys) | blot if number in misled else None)
         detector.process(frame.image, number / fps, frame.pose @ mounting if posed else None, math.nan)
-        if number in chosen and detector.verdict:
+        if detector.verdict and min(chosen, default=len(clip)) <= number:  # at the next key frame
+            chosen.remove(min(chosen))
             yield as_example(detector.verdict, frame)
 
 

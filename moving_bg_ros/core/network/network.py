@@ -1,78 +1,56 @@
-"""Runs the network, in 16-bit fixed point. Activations are rows x columns x channels, with a border of zeros."""
+"""Runs a network. Activations are rows x columns x channels, with a border of zeros."""
 
 from __future__ import annotations
 
-import functools
 import itertools
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Sequence
 
 import numpy as np
 
-from ...arrays import Floats, Mask, Shorts
+from ...arrays import Mask, Shorts
 from ..compiled import inline, kernel
 from ..compiled.fixed_point import CELLS, CHANNELS, ONE, WEIGHT_BITS
-from ..compiled.patch import MARGIN
 from ..compiled.planes import aligned_zeros
-from .convolution import CONVOLUTION, WINOGRAD, Buffers, Layout, convolve
-from .cues import INPUTS, by_cell
-from .layers import LAYERS, UNGATED, Layer
+from .convolution import CONVOLUTION, WINOGRAD, Buffers, Flat, Layout, convolve
+from .layers import GATE_LEVEL, Layer, Weights
 
-WEIGHTS_FILE = Path(__file__).with_name("weights.npz")
 GATE_OPEN_ABOVE = -1.5  # logit; in simulation, opening it more often finds no more
-Weights = Mapping[str, np.ndarray]  # "<layer>.weight": outputs x inputs x height x width; and "<layer>.bias"
 Outputs = Shorts  # a layer's: rows x columns x channels, times ONE
-
-_GATE, _FIRST_GATED = [layer.name for layer in LAYERS].index("gate"), len(UNGATED)
-
-
-def load_weights(path: Path) -> Weights:
-    with np.load(path) as stored:
-        return dict(stored)
-
-
-@functools.cache
-def shipped_weights() -> Weights:
-    return load_weights(WEIGHTS_FILE)
 
 
 class Network:
-    def __init__(self, weights: Weights, inputs: Floats, grid: tuple[int, int]) -> None:
-        """`inputs` are the paired cues, which `run` reads."""
-        row_step = 2 * inputs.shape[2]
-        pair_step = by_cell(inputs, *grid).strides[2] // 2
-        self._maps = {"cues": Layout(MARGIN * (row_step + 2), row_step, 2, pair_step, *grid, 0)}
-        size = 0
-        for layer in LAYERS:
-            self._maps[layer.name] = layout = _layout(layer, self._maps[layer.source], size)
-            size += (layout.rows + 3) * layout.row_step
-        tables = [_table(layer, weights) for layer in LAYERS]
+    def __init__(self, layers: Sequence[Layer], weights: Weights, inputs: Flat, layout: Layout) -> None:
+        """`run` reads the cues from `inputs`, in which they lie as `layout` says."""
+        self._maps, size = {"cues": layout}, 0
+        for layer in layers:
+            self._maps[layer.name] = target = _layout(layer, self._maps[layer.source], size)
+            size += (target.rows + 3) * target.row_step
+        tables = [_table(layer, weights) for layer in layers]
         packed = aligned_zeros(sum(each.size for each in tables), np.int16)
         packed[:] = np.concatenate(tables, axis=None).round().clip(1 - 2**15, 2**15 - 1)
-        longest_row = max(each.row_step for name, each in self._maps.items() if name != "cues")
-        self._buffers = Buffers(
-            inputs.reshape(-1).view(np.int16), aligned_zeros(size, np.int16), packed,
-            aligned_zeros(4 * longest_row, np.int16),
-        )  # fmt: skip
+        longest_row = max(self._maps[layer.name].row_step for layer in layers)
+        self._buffers = Buffers(inputs, aligned_zeros(size, np.int16), packed, aligned_zeros(4 * longest_row, np.int16))
         starts = itertools.accumulate((each.size for each in tables), initial=0)
-        self._convolutions = np.array([*map(self._convolution, LAYERS, starts)], CONVOLUTION)
-        gate = self._maps["gate"]
-        self._opened: Mask = np.zeros((gate.rows, gate.columns), np.uint8)
-        self._wanted: Mask = np.zeros((gate.rows + 1, gate.columns + 1), np.uint8)
+        self._convolutions = np.array([*map(self._convolution, layers, itertools.repeat(weights), starts)], CONVOLUTION)
+        self._gate = self._maps.get("gate", layout)
+        self._first_gated = next((index for index, layer in enumerate(layers) if layer.gated), len(layers))
+        rows, columns = (-(-side >> GATE_LEVEL) for side in (layout.rows, layout.columns))
+        self._opened: Mask = np.zeros((rows, columns), np.uint8)
+        self._wanted: Mask = np.zeros((rows + 1, columns + 1), np.uint8)
 
     def run(self) -> Mask:
-        """Returns the blocks in which the gate is open. Only there, and a cell beyond, is "verdict" up to date."""
-        _run(self._convolutions, self._buffers, self._opened, self._wanted)
+        """Returns the blocks in which the gate is open. Only there, and a cell beyond, are gated layers up to date."""
+        _run(self._convolutions, self._buffers, self._first_gated, self._gate, self._opened, self._wanted)
         return self._opened
 
     def activations(self, name: str) -> Outputs:
         start, row_step, column_step, _, rows, columns, _ = self._maps[name]
         return self._buffers.values[start : start + rows * row_step].reshape(rows, -1, column_step)[:, :columns]
 
-    def _convolution(self, layer: Layer, first_weight: int) -> tuple[object, ...]:
+    def _convolution(self, layer: Layer, weights: Weights, first_weight: int) -> tuple[object, ...]:
         source, target = self._maps[layer.source], self._maps[layer.name]
         addend = self._maps.get(layer.addend, Layout(0, 0, 0, 2, 0, 0, target.level))
-        pairs = INPUTS // 2 if layer.source == "cues" else layer.size * source.column_step // 2
+        pairs = layer.size * weights[f"{layer.name}.weight"].shape[1] // 2
         return source, addend, target, layer.size, pairs, first_weight, 0 if layer.rectified else -(2**15)
 
 
@@ -94,11 +72,13 @@ def _table(layer: Layer, weights: Weights) -> np.ndarray:
 
 
 @kernel
-def _run(convolutions: np.ndarray, buffers: Buffers, opened: Mask, wanted: Mask) -> None:
+def _run(
+    convolutions: np.ndarray, buffers: Buffers, first_gated: int, gate: Layout, opened: Mask, wanted: Mask
+) -> None:
     wanted[:] = 1
     for index, convolution in enumerate(convolutions):
-        if index == _FIRST_GATED:
-            _open_gate(convolutions[_GATE].target, buffers.values, opened, wanted)
+        if index == first_gated:
+            _open_gate(gate, buffers.values, opened, wanted)
         convolve(convolution, buffers.values if index else buffers.inputs, buffers, wanted)
 
 

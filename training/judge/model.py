@@ -1,4 +1,4 @@
-"""The judge's network in PyTorch, and what it is scored by."""
+"""What the judge's network is scored by."""
 
 from __future__ import annotations
 
@@ -8,26 +8,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from moving_bg_ros.core.flow.cells import CELL
-from moving_bg_ros.core.judge.layers import BIAS, BOX, GATE_LEVEL, LAYERS, MOVING
+from moving_bg_ros.core.judge.layers import BIAS, BOX, LAYERS, MOVING
+from moving_bg_ros.core.network.layers import GATE_LEVEL
 
+from ..forward import QUICK_TYPE, Parameters, forward
 from .batches import Batch
 
 PHANTOM_WEIGHT = 3.0  # A robot acts on every false object, however few its pixels.
-
-Parameters = dict[str, Tensor]
-
-
-def forward(parameters: Parameters, inputs: Tensor) -> tuple[Tensor, Tensor]:
-    """The layers "verdict" and "gate". Channels come last, in and out."""
-    maps = {"cues": inputs.permute(0, 3, 1, 2)}
-    for layer in LAYERS:
-        weight, bias = parameters[f"{layer.name}.weight"], parameters[f"{layer.name}.bias"]
-        total = functional.conv2d(maps[layer.source], weight, bias, 2 if layer.size == 2 else 1, layer.size // 3)
-        if layer.addend:
-            addend = maps[layer.addend]
-            total += addend if addend.shape == total.shape else functional.interpolate(addend, scale_factor=2)
-        maps[layer.name] = total.relu_() if layer.rectified else total
-    return maps["verdict"].permute(0, 2, 3, 1), maps["gate"][:, 0]
 
 
 def pixel_logits(verdict: Tensor, cues: Tensor, spots: np.ndarray) -> Tensor:
@@ -45,7 +32,8 @@ def pixel_logits(verdict: Tensor, cues: Tensor, spots: np.ndarray) -> Tensor:
 
 def losses(parameters: Parameters, batch: Batch) -> dict[str, Tensor]:
     inputs, _, cues, cover, occupied, weight, box, box_weight, moving = map(torch.from_numpy, batch)
-    verdict, gate = forward(parameters, inputs)
+    maps = forward(LAYERS, parameters, inputs.to(QUICK_TYPE))
+    verdict, gate = maps["verdict"], maps["gate"][..., 0]
     logits = pixel_logits(verdict, cues, batch.spots)
     chances = logits.sigmoid() * weight
     shared, both = (chances * cover).sum(dim=(0, 2, 3)), (chances + cover * weight).sum(dim=(0, 2, 3))

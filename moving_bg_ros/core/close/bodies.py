@@ -1,0 +1,76 @@
+"""An object's pixels: the judge's belief, as the close look has corrected it."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ...arrays import Mask, Table
+from ..compiled.fixed_point import ONE
+from ..judge.stage import SURE_LOGIT
+from .cues import Scene
+from .layers import CELLS, SIDE
+from .look import Box, Candidate
+
+RIM = 0.2  # of a box's longer side, over which its body may reach beyond it
+
+
+class Body(NamedTuple):
+    levels: Mask  # on the scale of the judge's belief
+    left: float
+    top: float
+    step: float  # input pixels in one of these
+
+    def moved(self, x: float, y: float) -> Body:
+        return self._replace(left=self.left + x, top=self.top + y)
+
+    def paint(self, box: list[int], outline: float, mask: Mask) -> None:
+        """Set its pixels within a box, which is left, top, width and height."""
+        left, top, width, height = box
+        levels = _resampled(
+            self.levels, (left - self.left) / self.step, (top - self.top) / self.step, 1 / self.step, (height, width)
+        )
+        outline = min(outline, cv2.minMaxLoc(levels)[1] - 16)  # A faint object has its likeliest pixels at least.
+        mask[top : top + height, left : left + width] |= cv2.threshold(levels, outline, 255, cv2.THRESH_BINARY)[1]
+
+
+def body_of(candidate: Candidate, scene: Scene) -> Body:
+    """As fine as the window or the judge's belief, whichever is finer."""
+    (left, top, right, bottom), step = candidate.box, min(candidate.window.scale, scene.factor)
+    rim = RIM * max(right - left, bottom - top) + step
+    left, top = (step * max(math.floor((edge - rim) / step), 0) for edge in (left, top))
+    right, bottom = min(right + rim, scene.shape[1]), min(bottom + rim, scene.shape[0])
+    levels = np.empty((math.ceil((bottom - top) / step), math.ceil((right - left) / step)), np.uint8)
+    added = np.ascontiguousarray(candidate.corrections.reshape(CELLS, CELLS, 2, 2).swapaxes(1, 2), np.float32)
+    added, (x, y, scale), shape = added.reshape(SIDE, SIDE) * (127.5 / SURE_LOGIT / ONE), candidate.window, levels.shape
+    added = _resampled(added, (left - x) / scale, (top - y) / scale, step / scale, shape)
+    believed = _resampled(scene.belief, left / scene.factor, top / scene.factor, step / scene.factor, shape)
+    cv2.add(believed, added, levels, dtype=cv2.CV_8U)
+    return Body(levels, left, top, step)
+
+
+def grown_box(box: Box, body: Body, others: Table) -> Box:
+    """With the limbs that stick out of it: what surely moves, is joined to its inside, and is in no other box."""
+    origin = np.array((body.left, body.top) * 2)
+    free = cv2.threshold(body.levels, 127, 1, cv2.THRESH_BINARY)[1]
+    inner, *rest = ((np.vstack([box, others]) - origin) / body.step).round().clip(0).astype(int).tolist()
+    inside = np.s_[inner[1] : inner[3], inner[0] : inner[2]]
+    own = free[inside].copy()
+    for left, top, right, bottom in rest:
+        free[top:bottom, left:right] = 0
+    free[inside] = own
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(free, ltype=cv2.CV_16U)
+    joined = stats[1:][2 * np.bincount(labels[inside].ravel(), minlength=count)[1:] > stats[1:, cv2.CC_STAT_AREA]]
+    edges = np.vstack([box, np.c_[joined[:, :2], joined[:, :2] + joined[:, 2:4]] * body.step + origin])
+    return (*edges[:, :2].min(axis=0).tolist(), *edges[:, 2:].max(axis=0).tolist())
+
+
+def _resampled(image: np.ndarray, left: float, top: float, step: float, shape: tuple[int, ...]) -> np.ndarray:
+    """From the corner (left, top) on, with pixels of `step` of its own."""
+    to_image = np.array([(step, 0, left + (step - 1) / 2), (0, step, top + (step - 1) / 2)])
+    return cv2.warpAffine(
+        image, to_image, shape[::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, borderMode=cv2.BORDER_REPLICATE
+    )

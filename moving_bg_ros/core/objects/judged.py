@@ -1,0 +1,112 @@
+"""Objects from the close look: tracked from key frame to key frame, and followed through the frames between."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from ...arrays import Integers, Mask, Matrix, Table
+from ...settings import Settings
+from ..camera.following import follow
+from ..camera.projection import projected
+from ..close.bodies import Body, body_of, grown_box
+from ..close.stage import Request, Seen
+from ..frame.feed import Feed
+from ..judge.stage import level_of
+from . import kalman
+from .objects import Objects, whole_pixels
+from .tracks import JUDGED, MOST_EVIDENCE, Tracker, Tracks
+
+OUTLINE_LOGIT = -0.7  # Under 0, since training makes the networks wary of phantoms, and so of thin limbs.
+SETTLED_S = 0.25  # A track that is sure, and can be followed, is looked at this seldom.
+SCORE = (0.0, 0.2, 0.3)  # a logit, and its gains by the evidence and by the last look; `make calibration` fits them
+
+
+class JudgedFinder:
+    def __init__(self, feed: Feed, settings: Settings, first_id: int, near_area: float) -> None:
+        self._feed, self._near_area, bias = feed, near_area, 2 * settings.sensitivity - 1
+        self._min_area = settings.min_area * math.prod(feed.scaling.input_shape)
+        self.tracker = Tracker(first_id, JUDGED._replace(bias=JUDGED.bias + 2 * bias))
+        self._outline = level_of(OUTLINE_LOGIT - bias)
+        self._reported: Tracks = self.tracker.awake
+        self._bodies: dict[int, Body] = {}  # by id; each counts from its track's middle
+
+    def request(self, frame_from_key: Matrix, elapsed_s: float, ground_error_px: float, only_near: bool) -> Request:
+        """Moves the tracks on to a key frame, and says what to look at in it."""
+        tracks = self.tracker.awake
+        velocities = self._followed(tracks, frame_from_key, elapsed_s)
+        tracks["followed"] = followed = ~np.isnan(velocities[:, 0])
+        self.tracker.predict(frame_from_key, elapsed_s, ground_error_px, velocities)
+        is_sure = (tracks["evidence"] == MOST_EVIDENCE) & followed & (tracks["unexamined_s"] < SETTLED_S)
+        due = (kalman.sizes(tracks) ** 2 > self._near_area) | ~(is_sure | only_near)
+        return Request(kalman.boxes_of(tracks), due, self._near_area * only_near)
+
+    def take(self, seen: Seen) -> None:
+        found = seen.candidates
+        rows = np.array(
+            [(*each.box, each.box_error, *each.velocity, each.velocity_error, each.moving) for each in found]
+        )
+        boxes, box_errors, velocities, velocity_errors, logits = np.hsplit(rows.reshape(-1, 9), (4, 5, 7, 8))
+        # A window shows a large thing less finely than the judge does.
+        large = [row for row, each in enumerate(found) if each.window.scale > 2 * seen.scene.factor and each.mover > 0]
+        bodies = {row: body_of(found[row], seen.scene) for row in large}
+        for row, body in bodies.items():
+            boxes[row] = grown_box(
+                found[row].box,
+                body,
+                np.array([each.box for each in found if each.mover > 0 and each is not found[row]]).reshape(-1, 4),
+            )
+            box_errors[row] /= 4
+        measured = kalman.measurements(boxes, box_errors[:, 0], velocities, velocity_errors[:, 0])
+        self.tracker.update(measured, logits[:, 0], seen.examined)
+
+        tracks, earlier, self._bodies = self.tracker.awake, self._bodies, {}
+        for number, row, (x, y) in zip(*(tracks[name].tolist() for name in ("id", "sighting", "middle")), strict=True):
+            if number and row >= 0:
+                self._bodies[number] = (bodies.get(row) or body_of(found[row], seen.scene)).moved(-x, -y)
+            elif number in earlier:
+                self._bodies[number] = earlier[number]
+        shows = (tracks["unseen_s"] <= tracks["unexamined_s"]) | (tracks["followed"] & (tracks["unseen_s"] < SETTLED_S))
+        self._reported = tracks[(tracks["id"] > 0) & shows & (np.exp(tracks["log_size"].sum(axis=1)) >= self._min_area)]
+
+    def objects(self, frame_from_key: Matrix, elapsed_s: float) -> Objects:
+        """Those of the last key frame, where they are by now."""
+        tracks = self._reported.copy()
+        if elapsed_s and len(tracks):
+            velocities = self._followed(tracks, frame_from_key, elapsed_s)
+            velocities = np.where(np.isnan(velocities), tracks["velocity"], velocities)
+            tracks["middle"] = projected(frame_from_key, tracks["middle"]) + velocities * elapsed_s
+            tracks["age_s"] += elapsed_s
+        xywh = whole_pixels(kalman.boxes_of(tracks), self._feed.scaling.input_shape)
+        if not xywh[:, 2:].all():
+            tracks, xywh = (each[xywh[:, 2:].all(axis=1)] for each in (tracks, xywh))
+        scores = 1 / (1 + np.exp(-SCORE[0] - SCORE[1] * tracks["evidence"] - SCORE[2] * tracks["logit"]))
+        return Objects(tracks, xywh, scores, functools.partial(_paint, self._bodies, tracks, xywh, self._outline))
+
+    def _followed(self, tracks: Tracks, frame_from_key: Matrix, elapsed_s: float) -> Table:
+        """Their velocities since the key frame; NaN for those that do not clearly move."""
+        feed, factor = self._feed, self._feed.scaling.factor
+        resting = projected(frame_from_key, tracks["middle"]) - tracks["middle"]
+        guesses = resting + tracks["velocity"] * elapsed_s
+        shifts = follow(kalman.boxes_of(tracks) / factor, resting / factor, guesses / factor, feed.previous, feed.frame)
+        return (shifts * factor - resting) / elapsed_s
+
+
+def _paint(bodies: dict[int, Body], tracks: Tracks, xywh: Integers, outline: float, mask: Mask) -> None:
+    for number, middle, box in zip(tracks["id"].tolist(), tracks["middle"].tolist(), xywh.tolist(), strict=True):
+        bodies[number].moved(*middle).paint(box, outline, mask)
+
+
+def moving_levels(of_key: Callable[[], Mask], frame_from_key: Matrix, objects: Objects, factor: float) -> Mask:
+    """How surely each pixel of the working size moves: by the judge, or by the last look at an object."""
+    levels = of_key()
+    levels = cv2.warpPerspective(levels, frame_from_key, levels.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+    boxes, sureness = (objects.xywh / factor).tolist(), level_of(objects.tracks["logit"]).clip(0, 255).astype(np.uint8)
+    for (left, top, width, height), level in zip(boxes, sureness, strict=True):
+        part = levels[int(top) : math.ceil(top + height), int(left) : math.ceil(left + width)]
+        np.maximum(part, level, out=part)
+    return levels
