@@ -45,10 +45,10 @@ test-humble-quick: $(HUMBLE_NO_ROS_VENV)/.ready ## of those, the ones that most 
 test-no-ros: $(NO_ROS_VENV)/.ready ## all tests but the node's; works on ARM
 	$(WITHOUT_ROS) $(NO_ROS_VENV)/bin/python $(PYTEST)
 
-train: $(TRAIN_VENV)/.ready ## rebuild the judge's weights from training/start.npz; resumes from out/training
+train: $(TRAIN_VENV)/.ready ## train both networks from random weights; resumes from out/training
 	$(WITHOUT_ROS) $(TRAIN_VENV)/bin/python -m training
 
-calibration: setup ## fit the detections' score to simulated clips, for core/objects/realness.py
+calibration: setup ## fit the detections' score to simulated clips, for core/objects/judged.py
 	$(BIN)/python -m training.calibration
 
 test-training: $(TRAIN_VENV)/.ready ## a smoke run of the training

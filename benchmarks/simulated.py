@@ -1,6 +1,6 @@
 """Accuracy where only a simulator knows the truth: `make accuracy`, or `python -m benchmarks.simulated NAME ...`.
 
-Specks, oncoming cars, standing cars and phantoms use other seeds than those on which their rules were chosen.
+The networks were trained on none of these clips.
 """
 
 from __future__ import annotations
@@ -15,17 +15,19 @@ import cv2
 import numpy as np
 
 from moving_bg_ros import Detector, Result
-from moving_bg_ros.evaluation.metrics import Counts, box_counts
+from moving_bg_ros.core.network.layers import shipped_weights
+from moving_bg_ros.detector import CLOSE_WEIGHTS, JUDGE_WEIGHTS
 from moving_bg_ros.overlaps import pair_boxes
+from training.files import FOOTAGE
 from training.simulator.camera import Camera, wobble
 from training.simulator.chance import Chance
 from training.simulator.filming import LabelledFrame, Shoot, film
 from training.simulator.fixtures import KINDS
-from training.simulator.random_shoots import random_shoot
 from training.simulator.scenes import SCENES, add_car, hovering, street, town
 from training.simulator.sensor import Sensor
 from training.simulator.solids import Solid, plain
 from training.simulator.world import Route
+from training.validation import CLIPS, validate
 
 WARM_UP = 5
 HIT_IOU = 0.3
@@ -80,7 +82,7 @@ def _empty_town(seed: int, frames: int) -> list[LabelledFrame]:
     return film(replace(SCENES["fly_over"]((960, 540)), world=town(seed)), frames, 30)
 
 
-def speck_found(seed: int, frames: int = 40) -> float:
+def square_found(seed: int, frames: int = 40) -> float:
     """The share of frames in which an 8x8 square is found, 25 grey levels from the ground under it, at 1080p."""
     chance = Chance(seed)
     place, course = np.array([[(chance.uniform(600, 1300), chance.uniform(300, 800))]]), chance.angle()
@@ -96,8 +98,8 @@ def speck_found(seed: int, frames: int = 40) -> float:
     return float(np.mean(found[WARM_UP:]))
 
 
-def specks() -> None:
-    shares = [speck_found(seed) for seed in sorted(range(24, 72), key=lambda seed: seed % 4)]
+def squares() -> None:
+    shares = [square_found(seed) for seed in sorted(range(24, 72), key=lambda seed: seed % 4)]
     print(f"An 8x8 mover at 1080p: found in {np.mean(shares):.0%} of frames; by clip {np.round(shares, 2).tolist()}")
 
 
@@ -194,19 +196,12 @@ def phantoms() -> None:
 
 
 def sensitivity() -> None:
-    totals, frame_count = dict.fromkeys((0, 0.25, 0.5, 0.75, 1), Counts()), 0
-    for seed in range(3 * 10**6, 3 * 10**6 + 40):
-        frames = film(random_shoot(seed, (320, 192), 20 / 30), 20, 30)
-        frame_count += len(frames) - WARM_UP
-        truths = [list(frame.boxes.values()) for frame in frames]
-        for value in totals:
-            for truth, result in list(zip(truths, run(frames, sensitivity=value), strict=True))[WARM_UP:]:
-                totals[value] += box_counts([each.xywh for each in result.detections], truth, 0.1)
-    for value, counts in totals.items():
-        print(f"Sensitivity {value}: {counts.recall:.0%} found, {counts.fp / frame_count:.2f} false boxes a frame")
+    judge, close_look = shipped_weights(JUDGE_WEIGHTS), shipped_weights(CLOSE_WEIGHTS)
+    for value in 0.25, 0.5, 0.75:
+        print(f"Sensitivity {value}: {validate(FOOTAGE, CLIPS, judge, close_look, sensitivity=value)}")
 
 
-MEASUREMENTS = {each.__name__: each for each in (specks, oncoming, ids, metres, phantoms, sensitivity)}
+MEASUREMENTS = {each.__name__: each for each in (squares, oncoming, ids, metres, phantoms, sensitivity)}
 
 if __name__ == "__main__":
     if not set(sys.argv[1:]) <= set(MEASUREMENTS):

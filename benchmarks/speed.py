@@ -89,7 +89,7 @@ def stage_line(clip: Clip) -> str:
         detector.process(image, stamp)
         frames.append(detector.stage_seconds)
     stages = max(frames, key=len)
-    return ", ".join(f"{stage} {1e3 * np.median([each.get(stage, 0) for each in frames]):.2f}" for stage in stages)
+    return ", ".join(f"{stage} {1e3 * np.mean([each.get(stage, 0) for each in frames]):.2f}" for stage in stages)
 
 
 def against_the_peer(clip: Clip, size: tuple[int, int], command: str | None, rounds: int) -> None:
@@ -97,37 +97,37 @@ def against_the_peer(clip: Clip, size: tuple[int, int], command: str | None, rou
     runs = {preset: lambda preset=preset: ours(clip, preset=preset) for preset in presets}
     rivals = {"MOG2": lambda: mog2(clip)} | ({"peer": lambda: peer(clip, command)} if command else {})
     times = in_turns(rounds, **runs, **rivals)
-    median = {name: float(np.median(each)) for name, each in times.items()}
-    print(f"\n{size[0]}x{size[1]}: " + ", ".join(f"{name} {median[name]:.2f} ms" for name in rivals))
+    mean = {name: float(np.mean(each)) for name, each in times.items()}
+    print(f"\n{size[0]}x{size[1]}: " + ", ".join(f"{name} {mean[name]:.2f} ms" for name in rivals))
     for preset in presets:
-        tail = np.percentile(times[preset], 99) / median[preset]
-        line = f"  {preset:15}{median[preset]:6.2f} ms, 99th percentile {tail:.2f} times that"
+        tail = np.percentile(times[preset], 99) / mean[preset]
+        line = f"  {preset:15}{mean[preset]:6.2f} ms, 99th percentile {tail:.2f} times that"
         if command:
-            line += f", {median['peer'] / median[preset]:.2f} times the peer's speed"
+            line += f", {mean['peer'] / mean[preset]:.2f} times the peer's speed"
         print(line)
     print(f"  stages, ms: {stage_line(clip)}", flush=True)
 
 
 def two_threads(clip: Clip, rounds: int) -> None:
     times = in_turns(rounds, one=lambda: ours(clip), two=lambda: ours(clip, threads=2))
-    one, two = (np.median(each) for each in times.values())
+    one, two = (np.mean(each) for each in times.values())
     gain = one / two
     print(f"\nThreads at 1080p: {one:.2f} ms on one, {two:.2f} on two: {gain:.2f} times")
 
 
 def growth_with_size(clip: Clip) -> None:
-    print("\nSize: median time, and the detector's peak memory")
+    print("\nSize: mean time, and the detector's peak memory")
     for size in (160, 120), (320, 240), (480, 360), VGA, (1241, 377), (1280, 720), FULL_HD, (3840, 2160), (7680, 4320):
         frames = resized(clip[: 15 if size[0] > 2000 else 40], size)
-        median = np.median(ours(frames))
+        mean = np.mean(ours(frames))
         tracemalloc.start()
         ours(frames)
-        print(f"  {size[0]}x{size[1]}: {median:.2f} ms, {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB", flush=True)
+        print(f"  {size[0]}x{size[1]}: {mean:.2f} ms, {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB", flush=True)
         tracemalloc.stop()
 
 
 def growth_with_objects() -> None:
-    print("\nObjects at 640x480: median time, and the 99th percentile over that")
+    print("\nObjects at 640x480: mean time, and the 99th percentile over that")
     for name in "fly_over", "throng":
         shoot = SCENES[name](VGA)
         frames = film(shoot, 100, 30)
@@ -138,8 +138,8 @@ def growth_with_objects() -> None:
                 began = time.perf_counter()
                 counts.append(len(detector.process(frame.image, frame.stamp, frame.pose if posed else None).detections))
                 times.append(1e3 * (time.perf_counter() - began))
-            median, worst = np.percentile(times[WARM_UP:], (50, 99))
-            print(f"  {np.median(counts):.0f} objects{', with poses' * posed}: {median:.2f} ms, {worst / median:.2f}")
+            mean, worst = np.mean(times[WARM_UP:]), np.percentile(times[WARM_UP:], 99)
+            print(f"  {np.median(counts):.0f} objects{', with poses' * posed}: {mean:.2f} ms, {worst / mean:.2f}")
 
 
 def start_up() -> None:
@@ -166,7 +166,7 @@ def main() -> None:
     clip = [(frame.image, frame.stamp) for frame in itertools.islice(source, arguments.frames)]
     for preset in PRESETS:
         Detector(preset).compile()
-    print(f"Median time of one frame, on one core, over {arguments.rounds} rounds of {len(clip)} frames.")
+    print(f"Mean time of one frame, on one core, over {arguments.rounds} rounds of {len(clip)} frames.")
     with on_one_core():
         for size in VGA, (1280, 720), FULL_HD:
             against_the_peer(resized(clip, size), size, arguments.peer, arguments.rounds)

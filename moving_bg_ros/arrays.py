@@ -1,5 +1,7 @@
 """Names for the kinds of array that pass between the stages."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,6 +9,7 @@ Image = NDArray[np.uint8]  # height x width x channels (BGR); users' grey may la
 Mask = NDArray[np.uint8]  # height x width; 0 or 255
 Floats = NDArray[np.float32]
 Shorts = NDArray[np.int16]  # in fixed point
+Single = Any  # a float32 in a kernel, of which twice as many fit in a vector
 Flags = NDArray[np.bool_]
 Integers = NDArray[np.signedinteger]
 Table = NDArray[np.float64]  # a row for each point or object

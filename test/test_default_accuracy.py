@@ -15,12 +15,15 @@ from measuring import SIZE
 
 from moving_bg_ros import Detector, State
 from moving_bg_ros.evaluation.metrics import Counts, box_counts, pixel_counts
+from training.close.footage import as_still
 from training.simulator import filming
 from training.simulator.random_shoots import RIGS, Brief, random_shoot
+from training.validation import marks
 
 BASELINE = Path(__file__).with_name("accuracy_baseline.json")
-ALLOWED_DROP = 0.05  # Other CPUs and library versions round differently.
-HELD_OUT = range(10**6, 10**6 + 3)  # Training's seeds count up from 0.
+KEPT_SHARE = 0.95  # of each figure. Other CPUs and library versions round differently.
+HELD_OUT = range(10**6, 10**6 + 5)  # Training and validation use lower seeds.
+HELD_OUT_FRAMES = 24
 FRAMES = {"fly_over": 40, "parallax": 30, "exposure_step": 40, "cloud_shadow": 30, "grey": 20, "slow_mover": 50}
 FRAMES |= {"stop_and_go": 80, "crossing": 75, "still_camera": 45, "low_texture": 22, "crowd": 16, "street": 30}
 
@@ -35,22 +38,22 @@ def figures(*clips):
     for frames, results in clips:
         for frame, result in list(zip(frames, results, strict=True))[5:]:
             pixels += pixel_counts(result.mask, frame.mask)
-            boxes += box_counts([each.xywh for each in result.detections], list(frame.boxes.values()))
+            boxes += marks(as_still(frame), result).boxes
     return {"pixel_f": round(pixels.f, 2), "box_f1": round(boxes.f, 2)}
 
 
 def held_out(fps):
     for number, (rig, seed) in enumerate(itertools.product(RIGS, HELD_OUT)):
-        shoot = random_shoot(seed + 100 * number + fps, (256, 160), 12 / fps, Brief(rig))
+        shoot = random_shoot(seed + 100 * number + fps, (320, 192), HELD_OUT_FRAMES / fps, Brief(rig))
         shoot.sensor.quantiser = 0  # Encoders differ from one version to the next.
-        frames = filming.film(shoot, 12, fps)
+        frames = filming.film(shoot, HELD_OUT_FRAMES, fps)
         yield frames, run(Detector(), frames)
 
 
 def assert_no_worse(name, measured):
     baseline = json.loads(BASELINE.read_text())[name]
     for figure, value in measured.items():
-        assert value >= baseline[figure] - ALLOWED_DROP, figure
+        assert value >= KEPT_SHARE * baseline[figure], figure
 
 
 def id_at(result, box):
@@ -77,8 +80,7 @@ def check_slow_mover(frames, results):
 
 
 def check_low_texture(frames, results):
-    assert all(result.state is State.DEGRADED for result in results[6:])
-    assert all(len(result.detections) == 1 for result in results[15:])
+    assert all(result.state is State.DEGRADED and len(result.detections) == 1 for result in results[6:])
 
 
 def check_stop_and_go(frames, results):

@@ -73,13 +73,12 @@ def test_no_direction_or_rate_is_favoured(change):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_what_is_fixed_to_the_camera_is_mostly_no_object_and_does_not_hold_the_fit_back(kind):
-    shoot, phantoms = replace(SCENES["fly_over"](SIZE), world=town(), sensor=Sensor(fixture=kind)), []
-    for seed in range(3):  # Pale dirt and a racing digit can pass for a held target: `make accuracy` counts those.
-        frames = filming.film(replace(shoot, seed=seed), 20, 15)
-        results = run(Detector(), frames)
-        phantoms.append(np.mean([len(result.detections) for result in results[5:]]))
-    assert np.median(phantoms) <= 0.15 and results[-1].state is State.OK
+@pytest.mark.parametrize("seed", range(3))
+def test_what_is_fixed_to_the_camera_is_no_object_and_does_not_hold_the_fit_back(kind, seed):
+    shoot = replace(SCENES["fly_over"](SIZE), world=town(), sensor=Sensor(fixture=kind), seed=seed)
+    frames = filming.film(shoot, 20, 15)
+    results = run(Detector(), frames)
+    assert np.mean([len(result.detections) for result in results[5:]]) <= 0.15 and results[-1].state is State.OK
     found, true = (
         cv2.perspectiveTransform(np.array([[(160.0, 120)]]), each[-1].homography) for each in (results, frames)
     )
@@ -98,6 +97,18 @@ def test_what_is_fixed_to_the_camera_is_mostly_no_object_and_does_not_hold_the_f
 def test_a_picture_that_would_hide_a_car_is_not_ok(change, word):
     for result in run(Detector(), seen_through(change, 9))[5:]:
         assert result.state is State.DEGRADED and word in result.reason
+
+
+def test_snow_is_no_object_and_the_state_says_that_it_falls():
+    frames = filming.film(replace(SCENES["fly_over"]((640, 480)), sensor=Sensor(snow=True), seed=1), 45, 30)
+    results = run(Detector(), frames)
+    assert counts(frames, results).precision > 0.9 and counts(frames, results).recall > 0.7
+    assert all(result.state is State.DEGRADED and "snow" in result.reason for result in results[30:])
+
+
+def test_vibration_keeps_most_of_the_score():
+    frames = filming.film(replace(SCENES["fly_over"](SIZE), sensor=Sensor(vibration_px=1)), 20, 30)
+    assert counts(frames, run(Detector(), frames)).f > 0.85 * plain_f()
 
 
 def test_belief_does_not_spread_over_a_roads_dashes():

@@ -9,7 +9,7 @@ import pytest
 from films import film
 from measuring import HEIGHT, SIZE, WIDTH
 
-from benchmarks.simulated import speck_found
+from benchmarks.simulated import square_found
 from moving_bg_ros import Detector, State
 from training.simulator import filming
 from training.simulator.scenes import SCENES, street, town
@@ -85,18 +85,21 @@ def test_a_target_that_the_gimbal_holds_stays_found():
     assert share_found((with_car(panned(3 * number), 160, 120, 35) for number in range(80)), fps=10) >= 0.9
 
 
-def test_a_mover_that_fills_half_the_view_is_found_or_the_state_is_not_ok():
-    for result, mover in list(watched(with_car(panned(0), 130 + 2 * number, 120, 240) for number in range(16)))[6:]:
+@pytest.mark.parametrize("speed", [0.7, 2])
+def test_a_mover_that_fills_half_the_view_is_found_or_the_state_is_not_ok(speed):
+    for result, mover in list(watched(with_car(panned(0), 130 + speed * number, 120, 240) for number in range(16)))[6:]:
         assert mover.mean() > 0.4 and (result.state is not State.OK or is_found(result, mover))
 
 
-def test_a_textured_mover_that_creeps_over_half_the_view_is_found_or_the_state_is_not_ok():
+@pytest.mark.parametrize("speed", [0.7, 0.9])
+def test_a_textured_mover_that_creeps_over_half_the_view_is_found_or_the_state_is_not_ok(speed):
     mover = np.zeros((HEIGHT, WIDTH), bool)
     mover[40:200, 40:280] = True
-    shots = ((np.where(mover[..., None], panned(0.9 * number)[::-1], panned(0)), mover) for number in range(16))
+    shots = ((np.where(mover[..., None], panned(speed * number)[::-1], panned(0)), mover) for number in range(16))
     for result, _ in list(watched(shots))[6:]:
         assert result.state is not State.OK or is_found(result, mover)
 
 
-def test_a_faint_mover_of_8_pixels_can_be_found_at_1080p():
-    assert speck_found(seed=4, frames=20) >= 0.6
+@pytest.mark.parametrize("seed", [0, 4])
+def test_a_faint_mover_of_8_pixels_is_found_at_1080p(seed):
+    assert square_found(seed, frames=16) >= 0.6

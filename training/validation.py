@@ -80,11 +80,8 @@ def validate(
             false_alarms.append(np.count_nonzero(~marked.is_real))
         boxes += in_clip
         by_clip += [in_clip.f] * bool(in_clip.tp + in_clip.fn)
-    scores = {
-        "box_f1": boxes.f,
-        "box_f1_by_clip": np.mean(by_clip or [0]),
-        "false_alarms_a_frame": np.mean(false_alarms),
-    }
-    return {
-        name: round(float(value), 3) for name, value in ({"pixel_f": pixels.f} | (scores if close_look else {})).items()
-    }
+    scores = {"pixel_f": pixels.f}
+    if close_look:
+        scores |= {"box_f1": boxes.f, "box_f1_by_clip": sum(by_clip) / max(len(by_clip), 1)}
+        scores["false_alarms_a_frame"] = float(np.mean(false_alarms))
+    return {name: round(value, 3) for name, value in scores.items()}

@@ -65,7 +65,7 @@ HARD_BRIEFS = {
     Brief("drone", "street", "vehicle", (35, 110), filling="jam"): 3,
     Brief("drone", "street", "vehicle", (7, 24), "sunny", filling="town"): 3,
     Brief("drone", "water", "boat", (40, 150)): 3,
-    Brief("drone", "water", "bird", (20, 80), "windy", "distant"): 2,
+    Brief("drone", "water", "bird", (20, 80), "windy", foreground=True): 2,
     Brief("mast", event="distant", weather="windy"): 4,
     Brief("mast", event="distant", weather="hazy"): 4,
     Brief("mast", "street", event="distant"): 2,

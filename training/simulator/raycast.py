@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from moving_bg_ros.arrays import Floats
+from moving_bg_ros.arrays import Floats, Single
 from moving_bg_ros.core.compiled import inline, kernel
 
 from .world import Posed
@@ -15,8 +15,6 @@ from .world import Posed
 NEAREST_M = 0.05
 SKY = -1
 FACES = 4  # a box's three axes, and the ellipsoid
-
-Single = Any  # float32 throughout, so that twice as many fit in a vector
 
 
 class View(NamedTuple):

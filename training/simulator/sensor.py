@@ -100,11 +100,11 @@ class Exposure:
         """An image of any size, bent by the vibration."""
         if not self._sensor.vibration_px:
             return image
-        y, x = np.indices(image.shape[:2], np.float32)
+        y, x = (np.asarray(each) for each in np.indices(image.shape[:2], np.float32))
         phase = self._vibration[0] * y[:, :1] / len(image) + np.float32(self._vibration[1] * t)
         reach = self._sensor.vibration_px * len(image) / len(self.flakes)
-        x, y = x + reach * np.sin(phase), y + reach / 2 * np.cos(phase)
-        return cv2.remap(image, x, y, interpolation, borderMode=cv2.BORDER_REFLECT)
+        bent = x + reach * np.sin(phase), y + reach / 2 * np.cos(phase)
+        return cv2.remap(image, *bent, interpolation, borderMode=cv2.BORDER_REFLECT)
 
     def take(self, radiance: Floats, t: float, sweep_px_s: np.ndarray) -> Image:
         sensor, (height, width) = self._sensor, radiance.shape[:2]

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from collections import namedtuple
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Image, Mask, Shorts
+from ...arrays import Floats, Image, Mask, Shorts, Single
 from ..compiled import inline, kernel
 from ..compiled.fixed_point import ONE
 from ..compiled.patch import MARGIN
@@ -35,7 +35,7 @@ _Cues = namedtuple(  # type: ignore[misc]
         *("local_contrast", "clarity", "scale", "working_scale", "recent_age", "earliest_age", "parallax", "clutter"),
     ],
 )
-CUE = _Cues(*range(len(_Cues._fields)))  # each cue's number, by its name
+CUE: Any = _Cues(*range(len(_Cues._fields)))  # each cue's number, by its name
 INPUTS = len(CUE)
 LARGEST = ONE - 2  # Cues are even numbers, so that training can keep them as bytes.
 _JUDGES_CUES = tuple(getattr(CELL_CUE, name) for name in FROM_JUDGE)
@@ -148,7 +148,17 @@ def _sample_now(scale: float, places: Floats, level: _Level, wide: _Wide, planes
     for k in range(4):
         x, y = (k % 2 - 0.5) * scale, (k // 2 - 0.5) * scale
         sample(greys[0][0], MARGIN, height, width, places, x, y, shrink, planes[CUE.brightness + k])
-        sample(wide.belief, 0, *wide.belief.shape, places, x, y, 1 / wide.factor, planes[CUE.belief + k])
+        sample(
+            wide.belief,
+            0,
+            len(wide.belief),
+            wide.belief.shape[1],
+            places,
+            x,
+            y,
+            1 / wide.factor,
+            planes[CUE.belief + k],
+        )
         for cell in range(_AREA):
             planes[CUE.belief + k, cell] *= planes[CUE.inside, cell] * np.float32(1 / 255)
     for k in range(2):
@@ -241,5 +251,6 @@ def _lay_out(planes: Floats, scalars: Floats, cues: Shorts) -> None:
 
 
 @inline
-def _in_fixed_point(cue: float) -> int:
-    return np.int32(np.rint(min(max(cue, np.float32(-1)), np.float32(1)) * np.float32(LARGEST / 2))) * np.int32(2)
+def _in_fixed_point(cue: Single) -> Any:
+    one: Single = np.float32(1)
+    return np.int32(np.rint(min(max(cue, -one), one) * np.float32(LARGEST / 2))) * np.int32(2)

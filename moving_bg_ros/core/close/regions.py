@@ -21,6 +21,6 @@ def regions_of(belief: Mask, ignored: Ignored, factor: float) -> Table:
         find_blobs(ignored.cleared(cv2.threshold(belief, level_of(logit), 255, cv2.THRESH_BINARY)[1]), fewest).boxes
         for logit, fewest in zip(LOGITS, FEWEST_PIXELS, strict=True)
     )
-    holds = ((wide[:, None, :2] <= narrow[:, :2]) & (wide[:, None, 2:] >= narrow[:, 2:])).all(axis=2).any(axis=1)
+    holds = np.any(np.all((wide[:, None, :2] <= narrow[:, :2]) & (wide[:, None, 2:] >= narrow[:, 2:]), axis=2), axis=1)
     boxes = np.concatenate([wide[holds], narrow]) * factor
     return boxes[np.argsort((boxes[:, :2] - boxes[:, 2:]).sum(axis=1), kind="stable")]

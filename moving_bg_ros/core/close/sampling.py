@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...arrays import Floats, Image
+from ...arrays import Floats, Image, Single
 from ..compiled import inline
 
 
 @inline
-def tap(place: float, extent: int) -> tuple[int, float]:
+def tap(place: float, extent: int) -> tuple[Single, Single]:
     """Along one axis: the pixel before a place, and the next one's share."""
-    inside = min(max(np.float32(place) - np.float32(0.5), np.float32(0)), np.float32(extent - 1.001))
+    from_first: Single = np.float32(place) - np.float32(0.5)
+    inside = min(max(from_first, np.float32(0)), np.float32(extent - 1.001))
     return np.int32(inside), inside - np.float32(np.int32(inside))
 
 
 @inline
-def mixed(a: float, b: float, c: float, d: float, across: float, down: float) -> float:
+def mixed(a: Single, b: Single, c: Single, d: Single, across: Single, down: Single) -> Single:
     """Between the upper left, upper right, lower left and lower right."""
     upper, lower = a + (b - a) * across, c + (d - c) * across
     return upper + (lower - upper) * down

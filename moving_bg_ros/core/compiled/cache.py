@@ -100,7 +100,7 @@ def _imported_by(module: str) -> frozenset[str]:
 
 @functools.cache
 def _named_in(module: str) -> list[str]:
-    names = []
+    names: list[str] = []
     for origin, imported in _IMPORT.findall(_source(module)):
         words = re.findall(r"[\w.]+", imported.decode())
         package = resolve_name(origin.decode(), sys.modules[module].__package__) if origin else ""

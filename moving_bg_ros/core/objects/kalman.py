@@ -10,12 +10,12 @@ import numpy as np
 from ...arrays import Matrix, Table
 from ..camera.projection import projected
 
-AGILITY = 1.0  # sizes a second: by how much a velocity wanders in a second, plus this times itself
 WOBBLE = 0.15  # sizes: by how much a middle wanders in a second, as limbs swing
 GROWTH = 0.25  # by how much a size's logarithm does
 VELOCITY_MEMORY_S = 0.1  # short, so that a planner hears of braking
 LEAST_SIZE_PX = 8.0  # for the noise of what is smaller
 MISFIT = 0.15  # of a size: what two boxes of one thing may differ by, beyond their known errors
+TAIL = 4.0  # nats, beyond which a misfit grows only as a logarithm
 
 STATE = np.dtype(
     [
@@ -55,11 +55,14 @@ def boxes_of(states: States) -> Table:
 
 def predict(
     states: States, frame_from_previous: Matrix, step_s: float | np.ndarray, ground_error_px: float,
-    velocities: Table | None = None,
+    agility: float | np.ndarray, velocities: Table | None = None,
 ) -> None:  # fmt: skip
-    """What has a step of 0 only moves with the ground. `velocities` are those over the step, where not NaN."""
+    """What has a step of 0 only moves with the ground. `velocities` are those over the step, where not NaN.
+
+    In a second, a velocity wanders by `agility` times the box's size and half its own speed.
+    """
     size, step = sizes(states), step_s * np.ones(len(states))
-    wander = AGILITY**2 * (size + speeds(states) / 2) ** 2 * step
+    wander = agility**2 * (size + speeds(states) / 2) ** 2 * step
     known = states["velocity"] if velocities is None else np.where(np.isnan(velocities), states["velocity"], velocities)
     states["middle"] = projected(frame_from_previous, states["middle"]) + known * step[:, None]
     states["velocity"] += (known - states["velocity"]) * (1 - np.exp(-step / VELOCITY_MEMORY_S))[:, None]
@@ -85,18 +88,22 @@ def correct(states: States, measured: States) -> None:
     states["size_variance"] *= 1 - gain
 
 
-def surprises(states: States, measured: States) -> Table:
-    """For each state and each measurement, how unlikely it is that they are one thing, in nats.
+def misfits(states: States, measured: States) -> Table:
+    """For each state and each measurement, how unlikely it is that they are one thing, in nats; 0 if they agree.
 
     The tails are heavy, since a box may gain or lose a part.
     """
     size, total = sizes(states)[:, None], np.zeros((len(states), len(measured)))
-    for name, variance, floor, tail in (
-        ("middle", "middle_variance", (MISFIT * size) ** 2, 6.0),
-        ("log_size", "size_variance", MISFIT**2, 3.0),
-        ("velocity", "velocity_variance", size**2, 2.0),
+    for name, variance, floor in (
+        ("middle", "middle_variance", (MISFIT * size) ** 2),
+        ("log_size", "size_variance", (2 * MISFIT) ** 2),
+        ("velocity", "velocity_variance", size**2),
     ):
-        spread = states[variance][:, None] + measured[variance] + floor
-        squared = ((states[name][:, None] - measured[name]) ** 2).sum(axis=2) / spread
-        total += tail * np.log1p(squared / (2 * tail)) + (np.log(spread / floor) if name == "middle" else 0)
+        squared = ((states[name][:, None] - measured[name]) ** 2).sum(axis=2)
+        total += TAIL * np.log1p(squared / (states[variance][:, None] + measured[variance] + floor) / (2 * TAIL))
     return total
+
+
+def vagueness(states: States) -> np.ndarray:
+    """In nats too: a state that could be anywhere explains a measurement less well than one that expected it."""
+    return np.log1p(states["middle_variance"] / (MISFIT * sizes(states)) ** 2)

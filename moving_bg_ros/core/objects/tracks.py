@@ -15,7 +15,9 @@ from ...overlaps import best_pairs
 from . import kalman
 from .kalman import States
 
-MOST_SURPRISE = 11.0  # nats, of a match
+AGILITY, HIDDEN_AGILITY = 1.0, 0.15  # Over seconds, a walk or a drive is steadier than from look to look.
+MOST_MISFIT, MOST_MISFIT_OF_LOST = 8.0, 3.0  # nats, of a match
+SENIORITY = 2.0  # nats
 LOOK_S = 0.1  # Looks that follow each other more closely say much the same, and count for less.
 MISSED_LOGIT = -2.0  # of a look that finds nothing
 MOST_EVIDENCE = 14.0
@@ -61,28 +63,25 @@ class Tracker:
     ) -> None:
         """`velocities` are what those that are awake are known to have had meanwhile, or NaN."""
         if len(self._asleep):
-            kalman.predict(
-                self._asleep, frame_from_previous, step_s * self._asleep["velocity"].any(axis=1), ground_error_px
-            )
-        kalman.predict(self.awake, frame_from_previous, step_s, ground_error_px, velocities)
+            steps_s = step_s * self._asleep["velocity"].any(axis=1)
+            kalman.predict(self._asleep, frame_from_previous, steps_s, ground_error_px, HIDDEN_AGILITY)
+        agility = np.where(self.awake["unseen_s"] > self.awake["unexamined_s"] + LOOK_S, HIDDEN_AGILITY, AGILITY)
+        kalman.predict(self.awake, frame_from_previous, step_s, ground_error_px, agility, velocities)
         for tracks, name in itertools.product((self.awake, self._asleep), ("age_s", "unseen_s", "unexamined_s")):
             tracks[name] += step_s
 
     def update(self, measured: States, logits: np.ndarray, examined: Flags) -> None:
         """`examined` says which of the tracks that are awake would have been seen."""
         old = self.awake
-        rows, columns = _match(old, measured)
+        rows, columns = _match(old, measured, MOST_MISFIT)
         seen, fresh = old[rows], np.ones(len(measured), bool)
         kalman.correct(seen, measured[columns])
         old["sighting"], seen["sighting"], fresh[columns] = -1, columns, False
         old[rows] = seen
 
         new = np.zeros(np.count_nonzero(fresh), TRACK)
-        new[list(kalman.STATE.names or ())], new["sighting"], new["unexamined_s"] = (
-            measured[fresh],
-            np.flatnonzero(fresh),
-            LOOK_S,
-        )
+        new[list(kalman.STATE.names or ())] = measured[fresh]
+        new["sighting"], new["unexamined_s"] = np.flatnonzero(fresh), LOOK_S
         tracks = np.concatenate([old, new])
         sighted = tracks["sighting"] >= 0
         examined = sighted | np.append(examined, np.ones(len(new), bool))
@@ -102,7 +101,7 @@ class Tracker:
         if self._policy.hidden_s:
             for lost in tracks, self._asleep:
                 (rivals,) = np.nonzero((lost["id"] > 0) & (lost["sighting"] < 0))
-                rows, columns = _match(lost[rivals], tracks[newcomers])
+                rows, columns = _match(lost[rivals], tracks[newcomers], MOST_MISFIT_OF_LOST)
                 tracks[["id", "age_s"]][newcomers[columns]] = lost[["id", "age_s"]][rivals[rows]]
                 lost[["id", "evidence"]][rivals[rows]] = 0
                 newcomers = np.delete(newcomers, columns)
@@ -119,7 +118,7 @@ class Tracker:
         self.awake, self._asleep = tracks[~spent], asleep[(asleep["id"] > 0) & (asleep["unseen_s"] < kept_s)]
 
 
-def _match(tracks: Tracks, measured: States) -> tuple[Integers, Integers]:
+def _match(tracks: Tracks, measured: States, most_misfit: float) -> tuple[Integers, Integers]:
     """A track that has no id yet gets only what fits it clearly better."""
-    surprises = kalman.surprises(tracks, measured)
-    return best_pairs(np.where(surprises < MOST_SURPRISE, surprises + 2 * (tracks["id"] == 0)[:, None], np.inf), np.inf)
+    misfits, handicaps = kalman.misfits(tracks, measured), kalman.vagueness(tracks) + SENIORITY * (tracks["id"] == 0)
+    return best_pairs(np.where(misfits < most_misfit, misfits + handicaps[:, None], np.inf), np.inf)

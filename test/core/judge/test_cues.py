@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from measuring import HEIGHT, SIZE, WIDTH, by_cell
 
-from moving_bg_ros.core.judge.cues import CELL_CUE, PIXEL_CUE
 from moving_bg_ros.core.close.cues import CUE
+from moving_bg_ros.core.judge.cues import CELL_CUE, PIXEL_CUE
 from moving_bg_ros.core.judge.layers import WEIGHTS_FILE
 from moving_bg_ros.core.network.layers import shipped_weights
 from training.apprentice import Apprentice

@@ -1,118 +1,123 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from moving_bg_ros.core.objects.blobs import BLOB
+from moving_bg_ros.core.objects import kalman
 from moving_bg_ros.core.objects.tracks import JUDGED, Tracker
 
-STILL_CAMERA = np.eye(3)
+STILL_CAMERA, STEP_S = np.eye(3), 0.1
 
 
-def blob(left, top=10, width=20, height=10, own_x=2.0, support=1.0, still=0):
-    return left, top, left + width, top + height, width * height, own_x, 0.0, support, 2 + support, still, 0, 0, 0
+def seen(left, top=10, width=20, height=10, speed=60.0, speed_error=5.0, logit=5.0):
+    return left, top, left + width, top + height, 0.05, speed, 0.0, speed_error, logit
 
 
-def follow(frames, camera=STILL_CAMERA):
-    tracker = Tracker(1, JUDGED)
-    return [tracker.update(np.array(blobs, BLOB), camera, 1 / 30)[0] for blobs in frames]
+def follow(looks, camera=STILL_CAMERA, step_s=STEP_S):
+    """For each look, the tracks that it saw and that have ids."""
+    tracker, reports = Tracker(1, JUDGED), []
+    for rows in (np.reshape(each, (-1, 9)) for each in looks):
+        tracker.predict(camera, step_s, 0.0)
+        measured = kalman.measurements(rows[:, :4], rows[:, 4], rows[:, 5:7], rows[:, 7])
+        tracker.update(measured, rows[:, 8], np.ones(len(tracker.awake), bool))
+        reports.append(tracker.awake[(tracker.awake["id"] > 0) & (tracker.awake["sighting"] >= 0)])
+    return reports
 
 
-def test_one_sighting_is_not_reported_nor_is_what_never_moves():
-    assert not any(map(len, follow([[blob(10)], [], [blob(80)], []])))
-    assert not any(map(len, follow([[blob(10, own_x=0, support=-0.5)]] * 20)))
+def ids_in(reports):
+    return {int(number) for tracks in reports for number in tracks["id"]}
+
+
+def driving(start, looks, **how):
+    return [[seen(start + 6 * number, **how)] for number in range(looks)]
+
+
+def test_one_sighting_is_not_reported_nor_is_what_seems_not_to_move():
+    assert not ids_in(follow([[seen(10, logit=20)], [], [seen(180)], []]))
+    assert not ids_in(follow([[seen(10, speed=0, logit=-0.5)]] * 50))
+
+
+def test_faint_evidence_adds_up_to_a_later_report():
+    sure, faint = ([*map(len, follow(driving(0, 30, logit=logit - JUDGED.bias)))].index(1) for logit in (5, 0.5))
+    assert sure == 1 and 4 < faint < 15
+
+
+def test_looks_that_follow_closely_count_for_less():
+    def seconds(step_s):
+        looks = [[seen(60 * step_s * number, logit=0.5 - JUDGED.bias)] for number in range(100)]
+        return [*map(len, follow(looks, step_s=step_s))].index(1) * step_s
+
+    assert seconds(1 / 30) > seconds(0.1) / 2
 
 
 def test_an_id_survives_a_short_occlusion_but_not_a_long_one():
     def ids(hidden):
-        reports = follow([[] if 30 <= number < 30 + hidden else [blob(2 * number)] for number in range(220)])
-        return {int(number) for tracks in reports for number in tracks["id"]}
+        return ids_in(follow([[] if 10 <= number < 10 + hidden else [seen(6 * number)] for number in range(75)]))
 
-    assert ids(hidden=90) == {1} and ids(hidden=165) == {1, 2}
+    assert ids(hidden=30) == {1} and ids(hidden=55) == {1, 2}
+
+
+def test_what_slows_while_hidden_has_its_id_again():
+    assert ids_in(follow([*driving(0, 10), *[[]] * 20, *driving(135, 10)])) == {1}
+
+
+def test_a_newcomer_far_from_a_hidden_track_does_not_get_its_id():
+    assert ids_in(follow([*driving(0, 10), *[[]] * 20, *driving(180, 10, top=150)])) == {1, 2}
 
 
 @pytest.mark.parametrize(("seconds", "later_id"), [(60, 1), (70, 2)])
 def test_what_stops_is_not_reported_but_has_its_id_when_it_goes_on(seconds, later_id):
-    arriving, leaving = ([[blob(start + 2 * number)] for number in range(20)] for start in (0, 40))
-    reports = follow([*arriving, *[[blob(40, own_x=0)]] * 15, *[[]] * (30 * seconds), *leaving])
-    assert not any(map(len, reports[35:-19])) and reports[-1]["id"].tolist() == [later_id]
+    standing = [[seen(60, speed=0, logit=-3)]] * 25
+    reports = follow([*driving(0, 10), *standing, *[[]] * (10 * seconds - 10), *driving(63, 10)])
+    assert len(reports[14]) == 1 and not ids_in(reports[30:-10]) and reports[-1]["id"].tolist() == [later_id]
 
 
 def test_a_car_that_passes_one_that_stands_keeps_its_own_id():
-    standing = [[blob(100, own_x=0)]] * 15 + [[]] * 60
-    reports = follow(standing + [[blob(2 * number, top=13)] for number in range(100)])
-    assert {int(number) for tracks in reports[75:] for number in tracks["id"]} == {2}
+    standing = [[seen(100, speed=0)]] * 5 + [[]] * 20
+    assert ids_in(follow(standing + driving(0, 35, top=13))[25:]) == {2}
 
 
-@pytest.mark.parametrize("own_x", [2.0, np.nan])
-def test_velocity_is_against_the_background(own_x):
-    panning = np.array([(1.0, 0, -2), (0, 1, 0), (0, 0, 1)])
-    (track,) = follow([[blob(50, own_x=own_x)]] * 20, panning)[-1]
-    assert (track["velocity_x"], track["velocity_y"]) == pytest.approx((60, 0), abs=1)
+@pytest.mark.parametrize("speed", [(60, 5), (0, 300)])
+def test_velocity_is_against_the_background_whether_or_not_it_is_measured(speed):
+    panning = np.array([(1.0, 0, -6), (0, 1, 0), (0, 0, 1)])
+    (track,) = follow([[seen(50, speed=speed[0], speed_error=speed[1])]] * 15, panning)[-1]
+    assert track["velocity"] == pytest.approx((60, 0), abs=1)
 
 
-def test_what_leaps_its_own_width_is_followed_without_flow():
-    reports = follow([[blob(45 * number, own_x=0.1)] for number in range(8)])
+def test_what_leaps_its_own_width_is_followed():
+    reports = follow([[seen(45 * number, speed=0, speed_error=800)] for number in range(8)], step_s=1 / 30)
     assert [tracks["id"].tolist() for tracks in reports[2:]] == [[1]] * 6
-    assert reports[-1]["velocity_x"] == pytest.approx(45 * 30)
+    assert reports[-1]["velocity"][0, 0] == pytest.approx(45 * 30, rel=0.02)
 
 
-def test_a_flicker_nearby_gives_a_slow_newcomer_no_false_velocity():
-    reports = follow([[blob(60)], *([blob(100 + 2 * number)] for number in range(4))])
-    assert np.hstack([tracks["velocity_x"] for tracks in reports]) == pytest.approx([60] * 3)
+def test_a_flicker_nearby_gives_a_newcomer_no_false_velocity():
+    reports = follow([[seen(60)], *driving(100, 4)])
+    assert np.concatenate(reports)["velocity"][:, 0] == pytest.approx([60] * 3)
 
 
 def test_a_fragment_that_is_left_behind_does_not_take_the_id():
-    walking = [[blob(2 * number)] for number in range(10)]
-    (*_, split) = follow([*walking, [blob(20, width=5), blob(33, width=30)], [blob(22, width=5), blob(24)]])
-    assert split[split["id"] == 1]["right"].tolist() == [44]
+    (*_, split) = follow([*driving(0, 10), [seen(60, width=5), seen(62)], [seen(66, width=5), seen(68)]])
+    assert np.exp(split[split["id"] == 1]["log_size"][0, 0]) == pytest.approx(20)
 
 
-def test_leaps_in_line_make_up_for_a_doubtful_judge():
-    assert len(follow([[blob(45 * number, own_x=0.1, support=-0.5)] for number in range(4)])[-1]) == 1
+def test_two_that_cross_keep_their_ids():
+    reports = follow([[seen(6 * number), seen(120 - 6 * number, top=12, speed=-60)] for number in range(21)])
+    assert all((tracks["velocity"][:, 0] > 0).tolist() == (tracks["id"] == 1).tolist() for tracks in reports)
+    assert ids_in(reports) == {1, 2}
 
 
-def test_the_tracker_keeps_one_row_for_each_thing():
-    tracker = Tracker(1, JUDGED)
-    for number in range(10):
-        tracker.update(np.array([blob(2 * number), blob(2 * number, top=50)], BLOB), STILL_CAMERA, 1 / 30)
-    assert len(tracker._tracks) == 2
+def test_a_track_that_no_window_showed_loses_no_evidence():
+    tracker, nothing = Tracker(1, JUDGED), kalman.measurements(np.empty((0, 4)), np.empty(0), np.empty((0, 2)), 1.0)
+    one = kalman.measurements(np.array([(0.0, 0, 20, 10)]), np.array([0.05]), np.zeros((1, 2)), np.ones(1))
+    tracker.update(one, np.array([5.0]), np.empty(0, bool))
+    before = tracker.awake["evidence"].tolist()
+    tracker.predict(STILL_CAMERA, STEP_S, 0.0)
+    tracker.update(nothing, np.empty(0), np.zeros(1, bool))
+    assert tracker.awake["evidence"].tolist() == before
 
 
-def test_what_the_flow_finds_at_rest_is_dropped_though_the_judge_believes_in_it():
-    arriving, leaving = ([[blob(start + 2 * number)] for number in range(20)] for start in (0, 40))
-    reports = follow([*arriving, *[[blob(40, own_x=0, still=1)]] * 300, *leaving])
-    assert not any(map(len, reports[80:320])) and reports[-1]["id"].tolist() == [1]
-
-
-def test_flickers_that_are_not_in_line_are_no_leaps():
-    assert not any(map(len, follow([[blob(left, own_x=0.1)] for left in (0, 45, 0, 45, 140, 95, 190)])))
-
-
-def test_what_slows_while_hidden_has_its_id_again():
-    reports = follow([[] if 30 <= number < 90 else [blob(2 * number - 45 * (number >= 90))] for number in range(120)])
-    assert reports[-1]["id"].tolist() == [1]
-
-
-def test_steady_evidence_scores_higher():
-    tracks = follow([[blob(2 * number), blob(2 * number, top=50, support=0.3)] for number in range(30)])[-1]
-    assert 1 >= tracks["score"][0] > tracks["score"][1] > 0
-
-
-def test_scraps_of_what_stands_are_not_reported_and_do_not_take_its_place():
-    arriving, leaving = ([[blob(start + 2 * number)] for number in range(20)] for start in (0, 40))
-    standing = [[blob(40, own_x=0, still=1)]] * 70
-    shrinking = [[blob(40, width=width, own_x=0, still=1)] for width in (15, 11, 8, 6, 4, 3) for _ in range(60)]
-    reports = follow([*arriving, *standing, *shrinking, *leaving])
-    assert not any(map(len, reports[85:-20])) and reports[-1]["id"].tolist() == [1]
-
-
-def test_what_stands_is_dropped_though_it_shimmers():
-    arriving = [[blob(2 * number)] for number in range(20)]
-    reports = follow([*arriving, *[[blob(40, own_x=0, still=number % 5 < 3)] for number in range(300)]])
-    assert len(reports[25]) == 1 and not any(map(len, reports[160:]))
-
-
-def test_a_track_that_begins_on_a_sleeping_one_gets_its_id():
-    arriving, standing = [[blob(2 * number)] for number in range(20)], [[blob(40, own_x=0, still=1)]] * 90
-    doubted_back = blob(40, width=10, own_x=0, support=-0.5, still=1)
-    reports = follow([*arriving, *standing, *([doubted_back, blob(52 + 2 * step, width=8)] for step in range(5))])
-    assert reports[-1]["id"].tolist() == [1]
+@given(st.lists(st.lists(st.tuples(st.floats(0, 200), st.floats(1, 60), st.floats(-3, 9)), max_size=6), max_size=25))
+def test_whatever_is_seen_no_id_is_given_twice_and_every_state_is_sound(looks):
+    for tracks in follow([[seen(left, width=width, logit=logit) for left, width, logit in each] for each in looks]):
+        assert len(set(tracks["id"])) == len(set(tracks["sighting"])) == len(tracks)
+        assert np.isfinite(kalman.boxes_of(tracks)).all() and (tracks["middle_variance"] > 0).all()
