@@ -5,17 +5,21 @@ Both axes share one covariance. Places are in input pixels, and noise grows with
 
 from __future__ import annotations
 
+import math
+from typing import Any
+
 import numpy as np
 
-from ...arrays import Matrix, Table
-from ..camera.projection import projected
+from ...arrays import Integers, Matrix, Table
+from ..camera.projection import project
+from ..compiled import inline, kernel
 
 WOBBLE = 0.15  # sizes: by how much a middle wanders in a second, as limbs swing
 GROWTH = 0.25  # by how much a size's logarithm does
 VELOCITY_MEMORY_S = 0.1  # short, so that a planner hears of braking
 LEAST_SIZE_PX = 8.0  # for the noise of what is smaller
 MISFIT = 0.15  # of a size: what two boxes of one thing may differ by, beyond their known errors
-TAIL = 4.0  # nats, beyond which a misfit grows only as a logarithm
+TAIL = 4.0  # nats, beyond which a misfit grows only as a logarithm, since a box may gain or lose a part
 
 STATE = np.dtype(
     [
@@ -28,7 +32,8 @@ STATE = np.dtype(
         ("size_variance", float),
     ]
 )
-States = np.ndarray  # records with those fields; a measurement has them too
+States = np.ndarray  # records with at least those fields; a measurement has them too
+State = Any
 
 
 def measurements(boxes: Table, box_errors: np.ndarray, velocities: Table, velocity_errors: np.ndarray) -> States:
@@ -40,70 +45,100 @@ def measurements(boxes: Table, box_errors: np.ndarray, velocities: Table, veloci
     return states
 
 
+@inline
+def _size(state: State) -> float:
+    return max(math.exp((state.log_size[0] + state.log_size[1]) / 2), LEAST_SIZE_PX)
+
+
+@kernel
 def sizes(states: States) -> np.ndarray:
-    return np.maximum(np.exp(states["log_size"].sum(axis=1) / 2), LEAST_SIZE_PX)
-
-
-def speeds(states: States) -> np.ndarray:
-    return np.hypot(*states["velocity"].T)
+    values = np.empty(len(states))
+    for row, state in enumerate(states):
+        values[row] = _size(state)
+    return values
 
 
 def boxes_of(states: States) -> Table:
-    half = np.exp(states["log_size"]) / 2
-    return np.concatenate([states["middle"] - half, states["middle"] + half], axis=1)
+    half, middles = np.exp(states["log_size"]) / 2, states["middle"]
+    return np.concatenate([middles - half, middles + half], axis=1)
 
 
+@kernel
 def predict(
-    states: States, frame_from_previous: Matrix, step_s: float | np.ndarray, ground_error_px: float,
-    agility: float | np.ndarray, velocities: Table | None = None,
+    states: States, frame_from_previous: Matrix, steps_s: np.ndarray, agilities: np.ndarray, velocities: Table,
+    ground_error_px: float,
 ) -> None:  # fmt: skip
-    """What has a step of 0 only moves with the ground. `velocities` are those over the step, where not NaN.
+    """What has a step of 0 only moves with the ground. `velocities` are those over the step, or NaN.
 
-    In a second, a velocity wanders by `agility` times the box's size and half its own speed.
+    In a second, a velocity wanders by the agility times the box's size and half its own speed.
     """
-    size, step = sizes(states), step_s * np.ones(len(states))
-    wander = agility**2 * (size + speeds(states) / 2) ** 2 * step
-    known = states["velocity"] if velocities is None else np.where(np.isnan(velocities), states["velocity"], velocities)
-    states["middle"] = projected(frame_from_previous, states["middle"]) + known * step[:, None]
-    states["velocity"] += (known - states["velocity"]) * (1 - np.exp(-step / VELOCITY_MEMORY_S))[:, None]
-    spread = 2 * states["covariance"] + step * (states["velocity_variance"] + wander / 3) + (WOBBLE * size) ** 2
-    states["middle_variance"] += step * spread + ground_error_px**2 * (step > 0)
-    states["covariance"] += step * (states["velocity_variance"] + wander / 2)
-    states["velocity_variance"] += wander
-    states["size_variance"] += GROWTH**2 * step
+    for row, state in enumerate(states):
+        size, step, ground = _size(state), steps_s[row], project(frame_from_previous, state.middle[0], state.middle[1])
+        wander = (agilities[row] * (size + math.hypot(state.velocity[0], state.velocity[1]) / 2)) ** 2 * step
+        for axis in range(2):
+            velocity = state.velocity[axis] if math.isnan(velocities[row, axis]) else velocities[row, axis]
+            state.middle[axis] = ground[axis] + velocity * step
+            state.velocity[axis] += (velocity - state.velocity[axis]) * (1 - math.exp(-step / VELOCITY_MEMORY_S))
+        spread = 2 * state.covariance + step * (state.velocity_variance + wander / 3) + (WOBBLE * size) ** 2
+        state.middle_variance += step * spread + ground_error_px**2 * (step > 0)
+        state.covariance += step * (state.velocity_variance + wander / 2)
+        state.velocity_variance += wander
+        state.size_variance += GROWTH**2 * step
 
 
-def correct(states: States, measured: States) -> None:
-    """Row by row."""
-    for name, other in ("velocity", "middle"), ("middle", "velocity"):
-        variance, covariance = states[f"{name}_variance"].copy(), states["covariance"].copy()
-        total, surprise = variance + measured[f"{name}_variance"], measured[name] - states[name]
-        states[name] += (variance / total)[:, None] * surprise
-        states[other] += (covariance / total)[:, None] * surprise
-        states[f"{other}_variance"] -= covariance**2 / total
-        states[f"{name}_variance"] *= 1 - variance / total
-        states["covariance"] *= 1 - variance / total
-    gain = states["size_variance"] / (states["size_variance"] + measured["size_variance"])
-    states["log_size"] += gain[:, None] * (measured["log_size"] - states["log_size"])
-    states["size_variance"] *= 1 - gain
+@kernel
+def correct(states: States, rows: Integers, measurements: States, columns: Integers) -> None:
+    for index in range(len(rows)):
+        state, measured = states[rows[index]], measurements[columns[index]]
+        state.velocity_variance, state.covariance, state.middle_variance = _observe(
+            state.velocity, state.middle, measured.velocity, measured.velocity_variance,
+            (state.velocity_variance, state.covariance, state.middle_variance),
+        )  # fmt: skip
+        state.middle_variance, state.covariance, state.velocity_variance = _observe(
+            state.middle, state.velocity, measured.middle, measured.middle_variance,
+            (state.middle_variance, state.covariance, state.velocity_variance),
+        )  # fmt: skip
+        gain = state.size_variance / (state.size_variance + measured.size_variance)
+        for axis in range(2):
+            state.log_size[axis] += gain * (measured.log_size[axis] - state.log_size[axis])
+        state.size_variance *= 1 - gain
 
 
-def misfits(states: States, measured: States) -> Table:
-    """For each state and each measurement, how unlikely it is that they are one thing, in nats; 0 if they agree.
+@inline
+def _observe(
+    one: np.ndarray, other: np.ndarray, measured: np.ndarray, noise: float, spread: tuple[float, float, float]
+) -> tuple[float, float, float]:
+    """Corrects both by a measurement of `one`. Takes and gives its variance, the covariance, and the other's."""
+    variance, covariance, others = spread
+    total = variance + noise
+    for axis in range(2):
+        surprise = measured[axis] - one[axis]
+        one[axis], other[axis] = one[axis] + variance / total * surprise, other[axis] + covariance / total * surprise
+    return variance * noise / total, covariance * noise / total, others - covariance**2 / total
 
-    The tails are heavy, since a box may gain or lose a part.
+
+@kernel
+def costs(states: States, measurements: States, most_misfit: float) -> Table:
+    """Of taking each state and each measurement for one thing, in nats; infinite if they differ by too much.
+
+    A state that could be anywhere explains a measurement less well than one that expected it.
     """
-    size, total = sizes(states)[:, None], np.zeros((len(states), len(measured)))
-    for name, variance, floor in (
-        ("middle", "middle_variance", (MISFIT * size) ** 2),
-        ("log_size", "size_variance", (2 * MISFIT) ** 2),
-        ("velocity", "velocity_variance", size**2),
-    ):
-        squared = ((states[name][:, None] - measured[name]) ** 2).sum(axis=2)
-        total += TAIL * np.log1p(squared / (states[variance][:, None] + measured[variance] + floor) / (2 * TAIL))
-    return total
+    table = np.full((len(states), len(measurements)), np.inf)
+    for row, state in enumerate(states):
+        size = _size(state)
+        vagueness = math.log1p(state.middle_variance / (MISFIT * size) ** 2)
+        for column, measured in enumerate(measurements):
+            spread = state.middle_variance + measured.middle_variance + (MISFIT * size) ** 2
+            misfit = _misfit(state.middle, measured.middle, spread)
+            if misfit < most_misfit:
+                spread = state.size_variance + measured.size_variance + (2 * MISFIT) ** 2
+                misfit += _misfit(state.log_size, measured.log_size, spread)
+                spread = state.velocity_variance + measured.velocity_variance + size**2
+                misfit += _misfit(state.velocity, measured.velocity, spread)
+                table[row, column] = misfit + vagueness if misfit < most_misfit else np.inf
+    return table
 
 
-def vagueness(states: States) -> np.ndarray:
-    """In nats too: a state that could be anywhere explains a measurement less well than one that expected it."""
-    return np.log1p(states["middle_variance"] / (MISFIT * sizes(states)) ** 2)
+@inline
+def _misfit(one: np.ndarray, other: np.ndarray, variance: float) -> float:
+    return TAIL * math.log1p(((one[0] - other[0]) ** 2 + (one[1] - other[1]) ** 2) / variance / (2 * TAIL))

@@ -47,7 +47,8 @@ TRACK = np.dtype(
         ("followed", bool),  # whether its pixels have clearly moved since the last key frame
         ("id", np.int64),  # 0 until it has had enough evidence
         ("sighting", np.int64),  # the row of its measurement in this key frame, or -1
-    ]
+    ],
+    align=True,
 )
 Tracks = np.ndarray
 
@@ -62,27 +63,28 @@ class Tracker:
         self, frame_from_previous: Matrix, step_s: float, ground_error_px: float, velocities: Table | None = None
     ) -> None:
         """`velocities` are what those that are awake are known to have had meanwhile, or NaN."""
-        if len(self._asleep):
-            steps_s = step_s * self._asleep["velocity"].any(axis=1)
-            kalman.predict(self._asleep, frame_from_previous, steps_s, ground_error_px, HIDDEN_AGILITY)
-        agility = np.where(self.awake["unseen_s"] > self.awake["unexamined_s"] + LOOK_S, HIDDEN_AGILITY, AGILITY)
-        kalman.predict(self.awake, frame_from_previous, step_s, ground_error_px, agility, velocities)
-        for tracks, name in itertools.product((self.awake, self._asleep), ("age_s", "unseen_s", "unexamined_s")):
+        awake, asleep = self.awake, self._asleep
+        velocities = awake["velocity"].copy() if velocities is None else velocities
+        agilities = np.where(awake["unseen_s"] > awake["unexamined_s"] + LOOK_S, HIDDEN_AGILITY, AGILITY)
+        kalman.predict(awake, frame_from_previous, np.full(len(awake), step_s), agilities, velocities, ground_error_px)
+        if len(asleep):
+            steps_s, agilities = step_s * asleep["velocity"].any(axis=1), np.full(len(asleep), HIDDEN_AGILITY)
+            kalman.predict(asleep, frame_from_previous, steps_s, agilities, asleep["velocity"].copy(), ground_error_px)
+        for tracks, name in itertools.product((awake, asleep), ("age_s", "unseen_s", "unexamined_s")):
             tracks[name] += step_s
 
     def update(self, measured: States, logits: np.ndarray, examined: Flags) -> None:
         """`examined` says which of the tracks that are awake would have been seen."""
         old = self.awake
         rows, columns = _match(old, measured, MOST_MISFIT)
-        seen, fresh = old[rows], np.ones(len(measured), bool)
-        kalman.correct(seen, measured[columns])
-        old["sighting"], seen["sighting"], fresh[columns] = -1, columns, False
-        old[rows] = seen
+        kalman.correct(old, rows, measured, columns)
+        old["sighting"], fresh = -1, np.ones(len(measured), bool)
+        old["sighting"][rows], fresh[columns] = columns, False
 
         new = np.zeros(np.count_nonzero(fresh), TRACK)
         new[list(kalman.STATE.names or ())] = measured[fresh]
         new["sighting"], new["unexamined_s"] = np.flatnonzero(fresh), LOOK_S
-        tracks = np.concatenate([old, new])
+        tracks = _joined(old, new)
         sighted = tracks["sighting"] >= 0
         examined = sighted | np.append(examined, np.ones(len(new), bool))
         tracks["logit"][examined] = np.append(logits, MISSED_LOGIT)[tracks["sighting"][examined]]
@@ -112,13 +114,21 @@ class Tracker:
         spent = tracks["evidence"] <= 0
         tired = tracks[spent & (tracks["id"] > 0)]
         tired["sighting"] = -1
-        tired["velocity"][kalman.speeds(tired) * STOPPED_S < kalman.sizes(tired)] = 0
-        asleep = np.concatenate([self._asleep, tired])
+        sizes = kalman.sizes(tired)
+        stands = np.hypot(*tired["velocity"].T) * STOPPED_S < sizes
+        # It will have gone some way, in any direction, before it is found again.
+        tired["velocity"][stands], tired["middle_variance"][stands] = 0, sizes[stands] ** 2
+        tired["velocity_variance"][stands] = (sizes[stands] / LOOK_S) ** 2
+        asleep = _joined(self._asleep, tired)
         kept_s = np.where(asleep["velocity"].any(axis=1), self._policy.hidden_s, self._policy.standing_s)
         self.awake, self._asleep = tracks[~spent], asleep[(asleep["id"] > 0) & (asleep["unseen_s"] < kept_s)]
 
 
+def _joined(first: Tracks, second: Tracks) -> Tracks:
+    """As bytes, since numpy is slow to compare records' types."""
+    return np.concatenate([first.view(np.uint8), second.view(np.uint8)]).view(TRACK)
+
+
 def _match(tracks: Tracks, measured: States, most_misfit: float) -> tuple[Integers, Integers]:
     """A track that has no id yet gets only what fits it clearly better."""
-    misfits, handicaps = kalman.misfits(tracks, measured), kalman.vagueness(tracks) + SENIORITY * (tracks["id"] == 0)
-    return best_pairs(np.where(misfits < most_misfit, misfits + handicaps[:, None], np.inf), np.inf)
+    return best_pairs(kalman.costs(tracks, measured, most_misfit) + SENIORITY * (tracks["id"] == 0)[:, None], np.inf)
