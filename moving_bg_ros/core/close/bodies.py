@@ -11,11 +11,13 @@ import numpy as np
 from ...arrays import Mask, Table
 from ..compiled.fixed_point import ONE
 from ..judge.stage import SURE_LOGIT
+from .boxes import Box
 from .cues import Scene
 from .layers import CELLS, SIDE
-from .look import Box, Candidate
+from .look import Candidate
 
 RIM = 0.2  # of a box's longer side, over which its body may reach beyond it
+GROW, SHRINK = 1.0, 0.5
 
 
 class Body(NamedTuple):
@@ -64,8 +66,11 @@ def grown_box(box: Box, body: Body, others: Table) -> Box:
     free[inside] = own
     count, labels, stats, _ = cv2.connectedComponentsWithStats(free, ltype=cv2.CV_16U)
     joined = stats[1:][2 * np.bincount(labels[inside].ravel(), minlength=count)[1:] > stats[1:, cv2.CC_STAT_AREA]]
-    edges = np.vstack([box, np.c_[joined[:, :2], joined[:, :2] + joined[:, 2:4]] * body.step + origin])
-    return (*edges[:, :2].min(axis=0).tolist(), *edges[:, 2:].max(axis=0).tolist())
+    if not len(joined):
+        return box
+    tight = np.r_[joined[:, :2].min(axis=0), (joined[:, :2] + joined[:, 2:4]).max(axis=0)] * body.step + origin
+    outward = (tight - box) * (-1, -1, 1, 1) > 0
+    return tuple((box + (tight - box) * np.where(outward, GROW, SHRINK)).tolist())
 
 
 def _resampled(image: np.ndarray, left: float, top: float, step: float, shape: tuple[int, ...]) -> np.ndarray:

@@ -14,13 +14,12 @@ from ..compiled.planes import aligned_zeros
 from ..network.convolution import Layout
 from ..network.layers import Weights
 from ..network.network import Network, Outputs
+from .boxes import Box, iou
 from .cues import INPUTS, Scene, Window
 from .layers import ANCHORS, BOX, BOX_ERROR, CELLS, LAYERS, MOVER, MOVING, SHIFT, SHIFT_ERROR, SNOW, STRIDE
 
 LEAST_LOGIT = -2.0  # A fainter object is not worth a track.
 SAME_IOU = 0.35  # Anchors whose boxes overlap this much speak of one object.
-
-Box = tuple[float, float, float, float]  # left, top, right and bottom, in input pixels
 
 
 class Candidate(NamedTuple):
@@ -65,14 +64,6 @@ def _edge(objects: Outputs, r: int, c: int, side: int) -> float:
     """In the window's pixels."""
     reach = math.sinh(min(objects[r, c, BOX + side] / ONE, 4.0)) * STRIDE
     return ((r if side % 2 else c) + 0.5) * STRIDE + (reach if side > 1 else -reach)
-
-
-@inline
-def iou(one: Box | Table, other: Table) -> float:
-    width, height = min(one[2], other[2]) - max(one[0], other[0]), min(one[3], other[3]) - max(one[1], other[1])
-    shared = max(width + 1, 0.0) * max(height + 1, 0.0)  # A pixel more, or the boxes of specks would hardly overlap.
-    areas = (one[2] - one[0] + 1) * (one[3] - one[1] + 1) + (other[2] - other[0] + 1) * (other[3] - other[1] + 1)
-    return shared / max(areas - shared, 1.0)
 
 
 @kernel

@@ -16,11 +16,10 @@ FEWEST_PIXELS = (24.0, 3.0)  # at the working size
 
 
 def regions_of(belief: Mask, ignored: Ignored, factor: float) -> Table:
-    """The boxes of what the judge believes in, largest first. Those of the wider outline hold one of the other."""
+    """The boxes of what the judge believes in. Those of the wider outline hold one of the other."""
     wide, narrow = (
         find_blobs(ignored.cleared(cv2.threshold(belief, level_of(logit), 255, cv2.THRESH_BINARY)[1]), fewest).boxes
         for logit, fewest in zip(LOGITS, FEWEST_PIXELS, strict=True)
     )
     holds = np.any(np.all((wide[:, None, :2] <= narrow[:, :2]) & (wide[:, None, 2:] >= narrow[:, 2:]), axis=2), axis=1)
-    boxes = np.concatenate([wide[holds], narrow]) * factor
-    return boxes[np.argsort((boxes[:, :2] - boxes[:, 2:]).sum(axis=1), kind="stable")]
+    return np.concatenate([wide[holds], narrow]) * factor

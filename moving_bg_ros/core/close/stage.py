@@ -69,14 +69,16 @@ class CloseLook:
             Looks(scene, self._looker, settled),
             np.prod(regions[:, 2:] - regions[:, :2], 1) > request.least_area,
         )
-        looks.at(np.concatenate([request.tracked[request.due], regions[large_enough]]), MOST_LOOKS)
+        looks.at(_largest_first(np.concatenate([request.tracked[request.due], regions[large_enough]])), MOST_LOOKS)
         if is_full:
-            peaks = fine_pass.proposals(
-                np.array([*settled, *(each.box for each in looks.candidates if each.mover > 0)])
-            )
+            peaks = fine_pass.proposals(looks.known)
             looks.at(peaks, 2 * len(peaks))
             self._snow += (looks.snow_chance - self._snow) * (1 - math.exp(-motion.step_s / SNOW_MEMORY_S))
         candidates = [each for each in merged(looks.candidates, settled) if self._ignored.allows(*each.middle)]
         seen = Seen(scene, candidates, request.due & looks.show(request.tracked))
         watch.lap("close")
         return seen
+
+
+def _largest_first(boxes: Table) -> Table:
+    return boxes[np.argsort((boxes[:, :2] - boxes[:, 2:]).sum(axis=1), kind="stable")]

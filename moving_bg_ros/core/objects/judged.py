@@ -14,6 +14,7 @@ from ...settings import Settings
 from ..camera.following import follow
 from ..camera.projection import projected
 from ..close.bodies import Body, body_of, grown_box
+from ..close.framing import SURE_LOGIT
 from ..close.stage import Request, Seen
 from ..frame.feed import Feed
 from ..judge.stage import level_of
@@ -23,6 +24,8 @@ from .tracks import JUDGED, MOST_EVIDENCE, Tracker, Tracks
 
 OUTLINE_LOGIT = -0.7  # Under 0, since training makes the networks wary of phantoms, and so of thin limbs.
 SETTLED_S = 0.25  # A track that is sure, and can be followed, is looked at this seldom.
+COAST_S = 0.15
+COARSE = 2.0
 SCORE = (0.0, 0.2, 0.3)  # a logit, and its gains by the evidence and by the last look; `make calibration` fits them
 
 
@@ -41,7 +44,12 @@ class JudgedFinder:
         velocities = self._followed(tracks, frame_from_key, elapsed_s)
         tracks["followed"] = followed = ~np.isnan(velocities[:, 0])
         self.tracker.predict(frame_from_key, elapsed_s, ground_error_px, velocities)
-        is_sure = (tracks["evidence"] == MOST_EVIDENCE) & followed & (tracks["unexamined_s"] < SETTLED_S)
+        is_sure = (
+            (tracks["evidence"] == MOST_EVIDENCE)
+            & (tracks["logit"] > SURE_LOGIT)
+            & followed
+            & (tracks["unexamined_s"] < SETTLED_S)
+        )
         due = (kalman.sizes(tracks) ** 2 > self._near_area) | ~(is_sure | only_near)
         return Request(kalman.boxes_of(tracks), due, self._near_area * only_near)
 
@@ -52,7 +60,9 @@ class JudgedFinder:
         )
         boxes, box_errors, velocities, velocity_errors, logits = np.hsplit(rows.reshape(-1, 9), (4, 5, 7, 8))
         # A window shows a large thing less finely than the judge does.
-        large = [row for row, each in enumerate(found) if each.window.scale > 2 * seen.scene.factor and each.mover > 0]
+        large = [
+            row for row, each in enumerate(found) if each.window.scale > COARSE * seen.scene.factor and each.mover > 0
+        ]
         bodies = {row: body_of(found[row], seen.scene) for row in large}
         for row, body in bodies.items():
             boxes[row] = grown_box(
@@ -70,7 +80,7 @@ class JudgedFinder:
                 self._bodies[number] = (bodies.get(row) or body_of(found[row], seen.scene)).moved(-x, -y)
             elif number in earlier:
                 self._bodies[number] = earlier[number]
-        shows = (tracks["unseen_s"] <= tracks["unexamined_s"]) | (tracks["followed"] & (tracks["unseen_s"] < SETTLED_S))
+        shows = (tracks["unseen_s"] <= tracks["unexamined_s"]) | (tracks["followed"] & (tracks["unseen_s"] < COAST_S))
         self._reported = tracks[(tracks["id"] > 0) & shows & (np.exp(tracks["log_size"].sum(axis=1)) >= self._min_area)]
 
     def objects(self, frame_from_key: Matrix, elapsed_s: float) -> Objects:

@@ -20,7 +20,7 @@ MOST_MISFIT, MOST_MISFIT_OF_LOST = 8.0, 3.0  # nats, of a match
 SENIORITY = 2.0  # nats
 LOOK_S = 0.1  # Looks that follow each other more closely say much the same, and count for less.
 MISSED_LOGIT = -2.0  # of a look that finds nothing
-MOST_EVIDENCE = 14.0
+MOST_EVIDENCE = 8.0
 STOPPED_S = 2.0  # What would need longer than this for its own size has stopped.
 
 
@@ -33,7 +33,7 @@ class Policy(NamedTuple):
     standing_s: float  # and if it had stopped
 
 
-JUDGED = Policy(bias=0.0, confirm=3.0, hidden_s=5.0, standing_s=65.0)  # a passing bus; a red light
+JUDGED = Policy(bias=-1.0, confirm=3.0, hidden_s=5.0, standing_s=65.0)  # a passing bus; a red light
 AS_PUBLISHED = Policy(bias=0.0, confirm=0.0, hidden_s=0.0, standing_s=0.0)
 
 TRACK = np.dtype(
