@@ -7,12 +7,13 @@ from collections import deque
 
 import numpy as np
 
-from ...arrays import Flags, Table
+from ...arrays import Flags, Shorts, Table
 from ..compiled import kernel
 from .boxes import PART, Box, share_in
 from .cues import Scene, Window
-from .layers import SIDE
+from .layers import MOVER, MOVING, SIDE
 from .look import Candidate, Looker
+from .merging import with_consensus
 
 OBJECT_PX = 28  # of a window, which the longer side of its box fills
 LEAST_PX, MOST_PX = 17, 38  # What fills less or more is better seen at another scale,
@@ -35,13 +36,18 @@ class Looks:
     def __init__(self, scene: Scene, looker: Looker, settled: Table) -> None:
         self._scene, self._looker = scene, looker
         self._windows, self._snow = np.empty((0, 3)), 0.0
+        self._logits: list[Shorts] = []  # each window's, for each anchor
         self.known = settled  # those, and the boxes of the objects that the looks have been sure of
-        self.candidates: list[Candidate] = []
+        self._candidates: list[Candidate] = []
 
     @property
     def snow_chance(self) -> float:
         """A few windows say little."""
         return self._snow / (len(self._windows) + 2)
+
+    def candidates(self) -> list[Candidate]:
+        """Each with the logits that all windows together give it."""
+        return with_consensus(self._candidates, self._windows, np.array(self._logits)) if self._candidates else []
 
     def show(self, boxes: Table) -> Flags:
         return np.array([_is_shown(tuple(box), self._windows, self.known) for box in boxes.tolist()], bool)
@@ -56,10 +62,11 @@ class Looks:
             window = window_round(box)
             found, snow = self._looker.look(self._scene, window)
             self._windows = np.concatenate([self._windows, [window]])
+            self._logits.append(self._looker.objects[..., [MOVER, MOVING]])
             self._snow += 1 / (1 + math.exp(-snow))
             for each in found:
                 if _is_shown(each.box, self._windows[-1:], self.known[:0]):
-                    self.candidates.append(each)
+                    self._candidates.append(each)
                     self.known = np.concatenate([self.known, [each.box]]) if each.mover > SURE_LOGIT else self.known
                 elif each.mover > SECOND_LOOK_LOGIT and tries < MOST_TRIES:
                     waiting.append((each.box, tries + 1))

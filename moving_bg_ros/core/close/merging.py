@@ -6,14 +6,48 @@ import math
 
 import numpy as np
 
-from ...arrays import Flags, Table
+from ...arrays import Flags, Shorts, Table
 from ..compiled import kernel
+from ..compiled.fixed_point import ONE
 from .boxes import PART, iou, share_in
-from .look import Candidate
+from .layers import ANCHORS, STRIDE
+from .look import LEAST_LOGIT, Candidate
 
 SAME_IOU = 0.4
+WIDER, SMALLEST_PX, VOTE = 1.3, 5.0, 1.0
 HOLDS = 0.2
 WHOLE_LEAD = 1.0  # logits for each doubling of a box's area, since a wider window has seen more
+
+
+def with_consensus(candidates: list[Candidate], windows: Table, logits: Shorts) -> list[Candidate]:
+    """A close look takes a shadow's head for a thing. A wider one, which shows the walker too, has a vote as well."""
+    rows = np.array([(*each.box, each.window.scale, each.mover, each.moving) for each in candidates])
+    _average_over_wider(rows, windows, logits)
+    voted = zip(candidates, rows[:, 5:].tolist(), strict=True)
+    return [each._replace(mover=mover, moving=moving) for each, (mover, moving) in voted if mover > LEAST_LOGIT]
+
+
+@kernel
+def _average_over_wider(rows: Table, windows: Table, logits: Shorts) -> None:
+    """Each row is a box, its window's scale, and its two logits."""
+    for row in rows:
+        x, y, width, height = (row[0] + row[2]) / 2, (row[1] + row[3]) / 2, row[2] - row[0], row[3] - row[1]
+        votes, mover, moving = 1.0, row[5], row[6]
+        for window, anchors in zip(windows, logits):  # noqa: B905 - numba knows no `strict`.
+            step = window[2] * STRIDE
+            c, r = (x - window[0]) / step - 0.5, (y - window[1]) / step - 0.5
+            resolves = window[2] > WIDER * row[4] and max(width, height) > SMALLEST_PX * window[2]
+            if resolves and min(r, c) > 0 and max(r, c) < ANCHORS - 1:
+                across, down = max(width / step / 4, 0.75), max(height / step / 4, 0.75)
+                middle = anchors[
+                    max(math.ceil(r - down), 0) : int(r + down) + 1, max(math.ceil(c - across), 0) : int(c + across) + 1
+                ]
+                votes, mover, moving = (
+                    votes + VOTE,
+                    mover + VOTE * middle[..., 0].max() / ONE,
+                    moving + VOTE * middle[..., 1].max() / ONE,
+                )
+        row[5], row[6] = mover / votes, moving / votes
 
 
 def merged(candidates: list[Candidate], settled: Table) -> list[Candidate]:

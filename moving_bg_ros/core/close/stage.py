@@ -74,7 +74,7 @@ class CloseLook:
             peaks = fine_pass.proposals(looks.known)
             looks.at(peaks, 2 * len(peaks))
             self._snow += (looks.snow_chance - self._snow) * (1 - math.exp(-motion.step_s / SNOW_MEMORY_S))
-        candidates = [each for each in merged(looks.candidates, settled) if self._ignored.allows(*each.middle)]
+        candidates = [each for each in merged(looks.candidates(), settled) if self._ignored.allows(*each.middle)]
         seen = Seen(scene, candidates, request.due & looks.show(request.tracked))
         watch.lap("close")
         return seen

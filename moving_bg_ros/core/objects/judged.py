@@ -25,6 +25,7 @@ from .tracks import JUDGED, MOST_EVIDENCE, Tracker, Tracks
 OUTLINE_LOGIT = -0.7  # Under 0, since training makes the networks wary of phantoms, and so of thin limbs.
 SETTLED_S = 0.25  # A track that is sure, and can be followed, is looked at this seldom.
 COAST_S = 0.15
+SHIFT_DOUBT = 2.5
 COARSE = 2.0
 SCORE = (0.0, 0.2, 0.3)  # a logit, and its gains by the evidence and by the last look; `make calibration` fits them
 
@@ -71,7 +72,7 @@ class JudgedFinder:
                 np.array([each.box for each in found if each.mover > 0 and each is not found[row]]).reshape(-1, 4),
             )
             box_errors[row] /= 4
-        measured = kalman.measurements(boxes, box_errors[:, 0], velocities, velocity_errors[:, 0])
+        measured = kalman.measurements(boxes, box_errors[:, 0], velocities, SHIFT_DOUBT * velocity_errors[:, 0])
         self.tracker.update(measured, logits[:, 0], seen.examined)
 
         tracks, earlier, self._bodies = self.tracker.awake, self._bodies, {}
