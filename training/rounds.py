@@ -50,7 +50,7 @@ class Course(NamedTuple):
 
     start: Callable[[], Weights]
     examples: Callable[[int, Weights], Iterator[np.ndarray]]  # of one clip, by its number
-    draw_batch: Callable[[list[np.ndarray], np.random.Generator], Any]
+    draw_batch: Callable[[list[np.ndarray], np.random.Generator, float], Any]  # the last is the share of rounds done
     losses: Callable[[Parameters, Any], dict[str, Tensor]]
     validate: Callable[[Weights], dict[str, float]]
 
@@ -121,7 +121,7 @@ def _train_round(course: Course, optimiser: Optimiser, plan: Plan, number: int, 
     random, means = np.random.default_rng(number), Counter[str]()
     steps, all_steps = range(plan.steps_before(number), plan.steps_before(number + 1)), plan.steps_before(plan.rounds)
     for step in steps:
-        parts = course.losses(optimiser.parameters, course.draw_batch(stores, random))
+        parts = course.losses(optimiser.parameters, course.draw_batch(stores, random, number / plan.rounds))
         torch.stack(list(parts.values())).sum().backward()
         optimiser.step(min((step + 1) / plan.warm_up_steps, 1, (1 - step / all_steps) / COOLING_SHARE))
         means.update({name: each.item() / len(steps) for name, each in parts.items()})

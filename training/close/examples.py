@@ -26,6 +26,7 @@ ON_MOVERS, ON_STANDING, ON_ANYTHING, OF_LOOKS = 2.2, 0.5, 0.3, 2.6
 CONSIDERED = 14  # of the detector's looks, among which those that it got wrong are preferred
 SHUFFLER = 3571  # a prime, which spreads the hard clips over the rounds
 MISLED = 0.2  # of the clips: for a few frames, the judge is made to believe in something that stands still
+SHADOWS_FROM = 2600  # From this clip on, once the belief is spoilt, those in low sun give more windows.
 FAINTEST_CHANGE = 20  # as a byte of a cue
 
 EXAMPLE = np.dtype([("cues", np.int8, (CELLS, CELLS, INPUTS)), ("labels", LABELS)])  # The cues are times ONE / 2.
@@ -48,7 +49,10 @@ def examples(number: int, weights: Weights, judge: Weights, footage: Path, clips
         detector.process(still.image, index / clip.fps, still.pose if posed else None, math.nan)
         if scene := detector.looker.scene:
             shifts = _shifts(clip, index, scene)
-            for window in _windows(chance, still, shifts, detector.looker.looks):
+            windows = [*_windows(chance, still, shifts, detector.looker.looks)]
+            if number >= SHADOWS_FROM and clip.brief.weather == "harsh":
+                windows += _round_shadows(chance, still, detector.looker.looks)
+            for window in windows:
                 scene.cut(window, cues)
                 yield as_example(cues, window, still, shifts)
 
@@ -104,6 +108,18 @@ def _windows(chance: Chance, still: Still, shifts: np.ndarray, looks: list[Look]
         left, top, scale = looks[index].window
         middle, reach = np.add((left, top), SIDE * scale / 2), chance.scale(14, 90)
         yield window_round((*middle - reach, *middle + reach))
+
+
+def _round_shadows(chance: Chance, still: Still, looks: list[Look]) -> Iterator[Window]:
+    """More of the large movers, and of what the detector has looked at beside them."""
+    boxes = still.bodies["box"][still.bodies["is_mover"] & (still.bodies["area"] > 120)]
+    for box in chance.sample(list(boxes), min(len(boxes), 2)):
+        size, middle = max(box[2:] - box[:2]), (box[:2] + box[2:]) / 2
+        yield _as_if_tracked(chance, box + size * 0.25 * chance.random() * np.array([-1, -1, 1, 1]))
+        middles = [np.add(each.window[:2], SIDE * each.window.scale / 2) for each in looks]
+        if beside := [each for each in middles if 0.35 * size < math.dist(each, middle) < 1.6 * size]:
+            place, reach = chance.choice(beside), size * chance.scale(0.25, 0.7)
+            yield window_round((*place - reach, *place + reach))
 
 
 def _as_if_tracked(chance: Chance, box: np.ndarray) -> Window:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -16,14 +18,25 @@ from moving_bg_ros.core.judge.stage import SURE_LOGIT
 from ..forward import QUICK_TYPE, Parameters, forward
 from .examples import EXAMPLE
 from .labels import LABELS
+from .misbelief import spoil
 
 WINDOWS = 64  # in a batch
 RECOLOURED = 0.3  # of the windows have each colour difference negated
 _ALONG_X = [CUE.ground_x, CUE.own_lately_x, CUE.travel_x]
-Batch = tuple[np.ndarray, np.ndarray]  # cues, and labels
+# From this share of the rounds on, the network knows the judge's belief and its own errors. The belief is then spoilt,
+# and what can be boxed closely weighs more: most simulated movers are harder than most real ones.
+LATE = 0.325
+USUAL_ERROR = 0.11
+PREFERRED = 0.35  # of the late windows without a large mover in their middle are drawn again
 
 
-def draw_batch(stores: list[np.ndarray], random: np.random.Generator) -> Batch:
+class Batch(NamedTuple):
+    cues: np.ndarray
+    labels: np.ndarray
+    is_late: bool
+
+
+def draw_batch(stores: list[np.ndarray], random: np.random.Generator, progress: float) -> Batch:
     """The first half of the windows are mirrored."""
     cues, labels = np.empty(WINDOWS, EXAMPLE["cues"]), np.empty(WINDOWS, LABELS)
     signs, half = np.ones((WINDOWS, INPUTS), np.int8), WINDOWS // 2
@@ -32,7 +45,14 @@ def draw_batch(stores: list[np.ndarray], random: np.random.Generator) -> Batch:
         signs[:, pair] = np.where(random.random((WINDOWS, 1)) < RECOLOURED, -1, 1)
     for index, number in enumerate(random.integers(len(stores), size=WINDOWS)):
         example = stores[number][random.integers(len(stores[number]))]
-        _copy(example["cues"], index < half, signs[index], cues[index])
+        window = example["cues"]
+        if progress >= LATE:
+            if not _is_central(example) and random.random() < PREFERRED:
+                draws = stores[number][random.integers(len(stores[number])) :][:8]
+                example = next(filter(_is_central, draws), example)
+            window = example["cues"].copy()
+            spoil(window, example["labels"]["cover"], random)
+        _copy(window, index < half, signs[index], cues[index])
         labels[index] = example["labels"]
     for name in set(LABELS.names or ()) - {"snow"}:
         labels[name][:half] = labels[name][:half, :, ::-1].copy()
@@ -40,7 +60,11 @@ def draw_batch(stores: list[np.ndarray], random: np.random.Generator) -> Batch:
         labels["box"][:half, ..., [2, 1, 0, 3]],
         -labels["shift"][:half, ..., 0],
     )
-    return cues, labels
+    return Batch(cues, labels, progress >= LATE)
+
+
+def _is_central(example: np.ndarray) -> bool:
+    return bool(np.count_nonzero(example["labels"]["mover"][3:-3, 3:-3]) >= 3)
 
 
 @kernel
@@ -55,8 +79,8 @@ def _copy(cues: np.ndarray, mirrored: bool, signs: np.ndarray, target: np.ndarra
 
 
 def losses(parameters: Parameters, batch: Batch) -> dict[str, Tensor]:
-    cues = torch.from_numpy(batch[0])
-    truth = {name: torch.from_numpy(np.ascontiguousarray(batch[1][name])).float() for name in LABELS.names or ()}
+    cues = torch.from_numpy(batch.cues)
+    truth = {name: torch.from_numpy(np.ascontiguousarray(batch.labels[name])).float() for name in LABELS.names or ()}
     maps = forward(LAYERS, parameters, cues.to(QUICK_TYPE).mul_(2 / ONE))
     objects, entropy = maps["objects"], functional.binary_cross_entropy_with_logits
     beliefs = (cues[..., CUE.belief : CUE.belief + 4] * (4 / LARGEST) - 1) * SURE_LOGIT
@@ -67,6 +91,8 @@ def losses(parameters: Parameters, batch: Batch) -> dict[str, Tensor]:
     near = functional.max_pool2d(functional.max_pool2d(truth["cover"][:, None], 4), 3, 1, 1) > 0
     body_weight = truth["cover_weight"] / 255 * (0.1 + functional.interpolate(near.float(), scale_factor=4)[:, 0])
     placed = truth["box_weight"] > 0
+    if batch.is_late:
+        truth["box_weight"] *= 1.3 * (USUAL_ERROR / objects[..., BOX_ERROR].detach().exp()).clamp(0.3, 3)
     return {
         "chances": entropy(objects[..., [MOVER, MOVING]], chances, truth["weight"][..., None], reduction="sum")
         / 3

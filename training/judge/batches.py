@@ -32,7 +32,7 @@ class Batch(NamedTuple):
     moving: np.ndarray
 
 
-def draw_batch(stores: list[np.ndarray], random: np.random.Generator) -> Batch:
+def draw_batch(stores: list[np.ndarray], random: np.random.Generator, progress: float) -> Batch:
     count, rows, columns = SHAPES[random.integers(len(SHAPES))]
     spots = np.array(np.divmod(random.choice(CELL * CELL, SPOTS, replace=False), CELL)).T
     inputs, labels = np.empty((count, rows, columns, INPUTS), np.float32), []
