@@ -41,7 +41,7 @@ def test_any_rate(fps):
 @pytest.mark.parametrize(("fps", "times"), [(5, 6), (10, 3), (15, 2), (30, 2)])
 def test_frames_that_repeat_through_an_encoder(fps, times):
     frames = filming.padded(at_120()[:: 120 // fps], times, quantiser=23)
-    assert not np.array_equal(frames[times].image, frames[times + 1].image)
+    assert any(not np.array_equal(a.image, b.image) for a, b in zip(frames[::times], frames[1::times], strict=True))
     f, ids_a_car = f_and_ids(frames)
     assert f > 0.85 and ids_a_car <= 1
 

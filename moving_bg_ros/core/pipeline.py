@@ -145,7 +145,7 @@ class JudgedPipeline(Pipeline):
         self._egomotion: Egomotion | None = None
         self._key_from_previous, self._exposure = np.eye(3), UNCHANGED  # since the last key frame
         self._moving: Callable[[], Mask] = self._movers.copy
-        self._doubt, self._key_frames = "", 0
+        self._doubt, self._mismatch, self._key_frames = "", math.inf, 0
 
     def advance(self, given: Given, watch: Stopwatch) -> Sighting:
         feed, camera = self._feed, self._register(self._not_background)
@@ -180,7 +180,11 @@ class JudgedPipeline(Pipeline):
         watch.lap("objects")
         self._finder.take(self._close_look.examine(given.image, measured, verdict, request, frame_from_key, watch))
         self._not_background, self._moving = self._fixtures.added_to(verdict.movers), verdict.moving_now()
-        self._doubt = poor_visibility(feed.frame, measured.flow.noise) or (SNOW if self._close_look.snows else "")
+        mismatch, self._mismatch = (
+            min(self._mismatch, measured.flow.noise),
+            measured.flow.noise,
+        )  # One jolt is no noise.
+        self._doubt = poor_visibility(feed.frame, mismatch) or camera.doubt or (SNOW if self._close_look.snows else "")
         self._key_frames += 1
         self.could_report = self._key_frames >= KEY_FRAMES_TO_REPORT
 

@@ -11,12 +11,13 @@ from ...arrays import Shorts, Table
 from ..compiled import inline, kernel
 from ..compiled.fixed_point import ONE
 from ..compiled.planes import aligned_zeros
+from ..judge.stage import SURE_LOGIT
 from ..network.convolution import Layout
 from ..network.layers import Weights
 from ..network.network import Network, Outputs
 from .boxes import Box, iou
-from .cues import INPUTS, Scene, Window
-from .layers import ANCHORS, BOX, BOX_ERROR, CELLS, LAYERS, MOVER, MOVING, SHIFT, SHIFT_ERROR, SNOW, STRIDE
+from .cues import CUE, INPUTS, LARGEST, Scene, Window
+from .layers import ANCHORS, BOX, BOX_ERROR, CELLS, LAYERS, MOVER, MOVING, SHIFT, SHIFT_ERROR, SIDE, SNOW, STRIDE
 
 LEAST_LOGIT = -2.0  # A fainter object is not worth a track.
 SAME_IOU = 0.35  # Anchors whose boxes overlap this much speak of one object.
@@ -31,6 +32,7 @@ class Candidate(NamedTuple):
     box_error: float  # as a share of its size
     velocity: tuple[float, float]  # input pixels a second, over the ground
     velocity_error: float
+    peak: float  # the highest logit of a pixel in its middle
     window: Window
     corrections: Shorts  # the window's, to the judge's logits
 
@@ -45,17 +47,19 @@ class Looker:
         self.cues = flat.reshape(CELLS, CELLS, INPUTS)
         self._network = Network(LAYERS, weights, flat, Layout(0, CELLS * INPUTS, INPUTS, 2, CELLS, CELLS, 0))
         self.objects, self._bodies = self._network.activations("objects"), self._network.activations("bodies")
-        self._found = np.empty((ANCHORS * ANCHORS, 10))
+        self._found = np.empty((ANCHORS * ANCHORS, 11))
 
     def look(self, scene: Scene, window: Window) -> tuple[list[Candidate], float]:
         """The objects, and the logit that snow falls."""
         scene.cut(window, self.cues)
         self._network.run()
-        count, snow = _read(self.objects, window, scene.earlier[0].age_s, scene.shape, self._found)
+        count, snow = _read(
+            self.objects, self._bodies, self.cues, window, scene.earlier[0].age_s, scene.shape, self._found
+        )
         corrections = self._bodies[..., :4].copy() if count else self._bodies
         return [
-            Candidate((left, top, right, bottom), mover, moving, error, (x, y), speed_error, window, corrections)
-            for left, top, right, bottom, mover, moving, error, x, y, speed_error in self._found[:count].tolist()
+            Candidate((left, top, right, bottom), mover, moving, error, (x, y), speed_error, peak, window, corrections)
+            for left, top, right, bottom, mover, moving, error, x, y, speed_error, peak in self._found[:count].tolist()
         ], snow
 
 
@@ -66,8 +70,21 @@ def _edge(objects: Outputs, r: int, c: int, side: int) -> float:
     return ((r if side % 2 else c) + 0.5) * STRIDE + (reach if side > 1 else -reach)
 
 
+@inline
+def _peak(bodies: Outputs, cues: Shorts, box: Box) -> float:
+    (left, top, right, bottom), peak = box, -SURE_LOGIT
+    across, down = (right - left) / 5, (bottom - top) / 5
+    for y in range(max(int(top + down), 0), min(int(bottom - down) + 1, SIDE)):
+        for x in range(max(int(left + across), 0), min(int(right - across) + 1, SIDE)):
+            r, c, k = y // 2, x // 2, y % 2 * 2 + x % 2
+            peak = max(peak, (2 * cues[r, c, CUE.belief + k] / LARGEST - 1) * SURE_LOGIT + bodies[r, c, k] / ONE)
+    return min(peak, SURE_LOGIT)
+
+
 @kernel
-def _read(objects: Outputs, window: Window, age_s: float, shape: tuple[int, int], found: Table) -> tuple[int, float]:
+def _read(
+    objects: Outputs, bodies: Outputs, cues: Shorts, window: Window, age_s: float, shape: tuple[int, int], found: Table
+) -> tuple[int, float]:
     """Fills `found` with Candidate's numbers. The surest anchor leads, and those that agree with it vote on its box."""
     boxes, logits, snow = np.empty((ANCHORS * ANCHORS, 4)), np.empty(ANCHORS * ANCHORS), 0.0
     for anchor in range(len(logits)):
@@ -96,6 +113,7 @@ def _read(objects: Outputs, window: Window, age_s: float, shape: tuple[int, int]
                 votes += vote
                 for side in range(4):
                     row[side] += vote * boxes[anchor, side]
+        row[10] = _peak(bodies, cues, (row[0] / votes, row[1] / votes, row[2] / votes, row[3] / votes))
         for side in range(4):
             edge = (window.top if side % 2 else window.left) + row[side] / votes * window.scale
             row[side] = min(max(edge, 0.0), shape[1 - side % 2])

@@ -26,6 +26,7 @@ OUTLINE_LOGIT = -0.7  # Under 0, since training makes the networks wary of phant
 SETTLED_S = 0.25  # A track that is sure, and can be followed, is looked at this seldom.
 COAST_S = 0.15
 SHIFT_DOUBT = 2.5
+PEAK_WEIGHT = 0.25
 COARSE = 2.0
 SCORE = (0.0, 0.2, 0.3)  # a logit, and its gains by the evidence and by the last look; `make calibration` fits them
 
@@ -57,7 +58,16 @@ class JudgedFinder:
     def take(self, seen: Seen) -> None:
         found = seen.candidates
         rows = np.array(
-            [(*each.box, each.box_error, *each.velocity, each.velocity_error, each.moving) for each in found]
+            [
+                (
+                    *each.box,
+                    each.box_error,
+                    *each.velocity,
+                    each.velocity_error,
+                    0.8 * each.moving + PEAK_WEIGHT * (each.peak - 2),
+                )
+                for each in found
+            ]
         )
         boxes, box_errors, velocities, velocity_errors, logits = np.hsplit(rows.reshape(-1, 9), (4, 5, 7, 8))
         # A window shows a large thing less finely than the judge does.

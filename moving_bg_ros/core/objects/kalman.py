@@ -17,6 +17,7 @@ from ..compiled import inline, kernel
 WOBBLE = 0.15  # sizes: by how much a middle wanders in a second, as limbs swing
 GROWTH = 0.25  # by how much a size's logarithm does
 VELOCITY_MEMORY_S = 0.1  # short, so that a planner hears of braking
+KNOWN_WANDER = 0.05  # of the usual, where the velocity over the step is known
 LEAST_SIZE_PX = 8.0  # for the noise of what is smaller
 MISFIT = 0.15  # of a size: what two boxes of one thing may differ by, beyond their known errors
 TAIL = 4.0  # nats, beyond which a misfit grows only as a logarithm, since a box may gain or lose a part
@@ -75,10 +76,14 @@ def predict(
     for row, state in enumerate(states):
         size, step, ground = _size(state), steps_s[row], project(frame_from_previous, state.middle[0], state.middle[1])
         wander = (agilities[row] * (size + math.hypot(state.velocity[0], state.velocity[1]) / 2)) ** 2 * step
+        is_known = not math.isnan(velocities[row, 0])
+        kept = math.exp(-step / VELOCITY_MEMORY_S) if is_known else 1.0
         for axis in range(2):
-            velocity = state.velocity[axis] if math.isnan(velocities[row, axis]) else velocities[row, axis]
+            velocity = velocities[row, axis] if is_known else state.velocity[axis]
             state.middle[axis] = ground[axis] + velocity * step
-            state.velocity[axis] += (velocity - state.velocity[axis]) * (1 - math.exp(-step / VELOCITY_MEMORY_S))
+            state.velocity[axis] = velocity + kept * (state.velocity[axis] - velocity)
+        state.velocity_variance, state.covariance = state.velocity_variance * kept**2, state.covariance * kept**2
+        wander *= KNOWN_WANDER if is_known else 1.0
         spread = 2 * state.covariance + step * (state.velocity_variance + wander / 3) + (WOBBLE * size) ** 2
         state.middle_variance += step * spread + ground_error_px**2 * (step > 0)
         state.covariance += step * (state.velocity_variance + wander / 2)

@@ -20,6 +20,7 @@ MOST_MISFIT, MOST_MISFIT_OF_LOST = 8.0, 3.0  # nats, of a match
 SENIORITY = 2.0  # nats
 LOOK_S = 0.1  # Looks that follow each other more closely say much the same, and count for less.
 MISSED_LOGIT = -2.0  # of a look that finds nothing
+TRAVEL_LOGIT = 1.2
 MOST_EVIDENCE = 8.0
 STOPPED_S = 2.0  # What would need longer than this for its own size has stopped.
 
@@ -58,18 +59,21 @@ class Tracker:
         self.next_id, self._policy = first_id, policy
         self.awake: Tracks = np.empty(0, TRACK)
         self._asleep: Tracks = np.empty(0, TRACK)
+        self._ground_error_px_s = 0.0
 
     def predict(
         self, frame_from_previous: Matrix, step_s: float, ground_error_px: float, velocities: Table | None = None
     ) -> None:
         """`velocities` are what those that are awake are known to have had meanwhile, or NaN."""
-        awake, asleep = self.awake, self._asleep
-        velocities = awake["velocity"].copy() if velocities is None else velocities
+        awake, asleep, self._ground_error_px_s = self.awake, self._asleep, ground_error_px / step_s
+        velocities = np.full((len(awake), 2), np.nan) if velocities is None else velocities
         agilities = np.where(awake["unseen_s"] > awake["unexamined_s"] + LOOK_S, HIDDEN_AGILITY, AGILITY)
         kalman.predict(awake, frame_from_previous, np.full(len(awake), step_s), agilities, velocities, ground_error_px)
         if len(asleep):
             steps_s, agilities = step_s * asleep["velocity"].any(axis=1), np.full(len(asleep), HIDDEN_AGILITY)
-            kalman.predict(asleep, frame_from_previous, steps_s, agilities, asleep["velocity"].copy(), ground_error_px)
+            kalman.predict(
+                asleep, frame_from_previous, steps_s, agilities, np.full((len(asleep), 2), np.nan), ground_error_px
+            )
         for tracks, name in itertools.product((awake, asleep), ("age_s", "unseen_s", "unexamined_s")):
             tracks[name] += step_s
 
@@ -88,9 +92,16 @@ class Tracker:
         sighted = tracks["sighting"] >= 0
         examined = sighted | np.append(examined, np.ones(len(new), bool))
         tracks["logit"][examined] = np.append(logits, MISSED_LOGIT)[tracks["sighting"][examined]]
-        gains = (tracks["logit"] + self._policy.bias).clip(MISSED_LOGIT, 0.8 * self._policy.confirm or None)
+        # One that has gone further than the ground's error explains is likelier to be real.
+        way_px = (np.hypot(*tracks["velocity"].T) - self._ground_error_px_s) * np.minimum(tracks["age_s"], 1)
+        travelled = (way_px / kalman.sizes(tracks)).clip(0, 1)
+        gains = (tracks["logit"] + self._policy.bias + TRAVEL_LOGIT * travelled).clip(
+            MISSED_LOGIT, 0.8 * self._policy.confirm or None
+        )
         weights = examined * np.sqrt(np.minimum(tracks["unexamined_s"] / LOOK_S, 1))
-        tracks["evidence"] = np.minimum(tracks["evidence"] + weights * gains, MOST_EVIDENCE)
+        tracks["evidence"] = np.minimum(
+            tracks["evidence"] + weights * np.where(sighted, gains, MISSED_LOGIT), MOST_EVIDENCE
+        )
         tracks["unseen_s"][sighted], tracks["unexamined_s"][examined] = 0, 0
         self._name(tracks)
         self._sort_out(tracks)

@@ -11,7 +11,7 @@ NONE = np.empty((0, 4))
 
 
 def kept(*found, settled=NONE):
-    candidates = [Candidate(box, logit, logit, 0.05, (0, 0), 1, window_round(box), None) for box, logit in found]
+    candidates = [Candidate(box, logit, logit, 0.05, (0, 0), 1, 5, window_round(box), None) for box, logit in found]
     return {each.box for each in merged(candidates, settled)}
 
 
