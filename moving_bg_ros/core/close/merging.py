@@ -16,7 +16,7 @@ from .look import LEAST_LOGIT, Candidate
 SAME_IOU = 0.4
 WIDER, SMALLEST_PX, VOTE = 1.3, 5.0, 1.0
 HOLDS = 0.2
-WHOLE_LEAD = 1.0  # logits for each doubling of a box's area, since a wider window has seen more
+WHOLE_LEAD = 0.4  # logits for each doubling of a box's area, since a wider window has seen more
 
 
 def with_consensus(candidates: list[Candidate], windows: Table, logits: Shorts) -> list[Candidate]:

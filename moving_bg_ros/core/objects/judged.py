@@ -22,11 +22,12 @@ from . import kalman
 from .objects import Objects, whole_pixels
 from .tracks import JUDGED, MOST_EVIDENCE, Tracker, Tracks
 
-OUTLINE_LOGIT = -0.7  # Under 0, since training makes the networks wary of phantoms, and so of thin limbs.
+OUTLINE_LOGIT = 0.0
 SETTLED_S = 0.25  # A track that is sure, and can be followed, is looked at this seldom.
 COAST_S = 0.15
 SHIFT_DOUBT = 2.5
 PEAK_WEIGHT = 0.25
+REPORT = 2.5
 COARSE = 2.0
 SCORE = (0.0, 0.2, 0.3)  # a logit, and its gains by the evidence and by the last look; `make calibration` fits them
 
@@ -92,7 +93,12 @@ class JudgedFinder:
             elif number in earlier:
                 self._bodies[number] = earlier[number]
         shows = (tracks["unseen_s"] <= tracks["unexamined_s"]) | (tracks["followed"] & (tracks["unseen_s"] < COAST_S))
-        self._reported = tracks[(tracks["id"] > 0) & shows & (np.exp(tracks["log_size"].sum(axis=1)) >= self._min_area)]
+        self._reported = tracks[
+            (tracks["id"] > 0)
+            & shows
+            & (tracks["evidence"] > REPORT)
+            & (np.exp(tracks["log_size"].sum(axis=1)) >= self._min_area)
+        ]
 
     def objects(self, frame_from_key: Matrix, elapsed_s: float) -> Objects:
         """Those of the last key frame, where they are by now."""
@@ -112,7 +118,8 @@ class JudgedFinder:
         """Their velocities since the key frame; NaN for those that do not clearly move."""
         feed, factor = self._feed, self._feed.scaling.factor
         resting = projected(frame_from_key, tracks["middle"]) - tracks["middle"]
-        guesses = resting + tracks["velocity"] * elapsed_s
+        doubts = 2 * np.sqrt(tracks["velocity_variance"]) + np.hypot(*tracks["velocity"].T)
+        guesses = np.column_stack([resting + tracks["velocity"] * elapsed_s, doubts * elapsed_s])
         shifts = follow(kalman.boxes_of(tracks) / factor, resting / factor, guesses / factor, feed.previous, feed.frame)
         return (shifts * factor - resting) / elapsed_s
 

@@ -51,6 +51,11 @@ def _size(state: State) -> float:
     return max(math.exp((state.log_size[0] + state.log_size[1]) / 2), LEAST_SIZE_PX)
 
 
+@inline
+def _speed(state: State) -> float:
+    return math.hypot(state.velocity[0], state.velocity[1])
+
+
 @kernel
 def sizes(states: States) -> np.ndarray:
     values = np.empty(len(states))
@@ -75,7 +80,7 @@ def predict(
     """
     for row, state in enumerate(states):
         size, step, ground = _size(state), steps_s[row], project(frame_from_previous, state.middle[0], state.middle[1])
-        wander = (agilities[row] * (size + math.hypot(state.velocity[0], state.velocity[1]) / 2)) ** 2 * step
+        wander = (agilities[row] * (size + _speed(state) / 2)) ** 2 * step
         is_known = not math.isnan(velocities[row, 0])
         kept = math.exp(-step / VELOCITY_MEMORY_S) if is_known else 1.0
         for axis in range(2):
@@ -96,7 +101,7 @@ def correct(states: States, rows: Integers, measurements: States, columns: Integ
     for index in range(len(rows)):
         state, measured = states[rows[index]], measurements[columns[index]]
         state.velocity_variance, state.covariance, state.middle_variance = _observe(
-            state.velocity, state.middle, measured.velocity, measured.velocity_variance,
+            state.velocity, state.middle, measured.velocity, measured.velocity_variance + (_speed(state) / 2) ** 2,
             (state.velocity_variance, state.covariance, state.middle_variance),
         )  # fmt: skip
         state.middle_variance, state.covariance, state.velocity_variance = _observe(
@@ -138,7 +143,7 @@ def costs(states: States, measurements: States, most_misfit: float) -> Table:
             if misfit < most_misfit:
                 spread = state.size_variance + measured.size_variance + (2 * MISFIT) ** 2
                 misfit += _misfit(state.log_size, measured.log_size, spread)
-                spread = state.velocity_variance + measured.velocity_variance + size**2
+                spread = state.velocity_variance + measured.velocity_variance + (size + _speed(state)) ** 2
                 misfit += _misfit(state.velocity, measured.velocity, spread)
                 table[row, column] = misfit + vagueness if misfit < most_misfit else np.inf
     return table

@@ -16,7 +16,7 @@ from . import kalman
 from .kalman import States
 
 AGILITY, HIDDEN_AGILITY = 1.0, 0.15  # Over seconds, a walk or a drive is steadier than from look to look.
-MOST_MISFIT, MOST_MISFIT_OF_LOST = 8.0, 3.0  # nats, of a match
+MOST_MISFIT, MOST_MISFIT_OF_LOST = 10.0, 3.0  # nats, of a match
 SENIORITY = 2.0  # nats
 LOOK_S = 0.1  # Looks that follow each other more closely say much the same, and count for less.
 MISSED_LOGIT = -2.0  # of a look that finds nothing
