@@ -12,7 +12,7 @@ from cv_bridge import CvBridge
 from message_filters import Subscriber, TimeSynchronizer
 from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
-from sensor_msgs.msg import Image, PointCloud2
+from sensor_msgs.msg import Image, PointCloud2, PointField
 from vision_msgs.msg import Detection2DArray
 
 
@@ -27,7 +27,8 @@ class Consumer(Node):
 
     def on_frame(self, mask_message, detections, tracks):
         mask = self.bridge.imgmsg_to_cv2(mask_message, "mono8")
-        columns = [(field.name, "<u4" if field.datatype == field.UINT32 else "<f4") for field in tracks.fields]
+        kinds = {PointField.UINT32: "<u4", PointField.FLOAT32: "<f4", PointField.FLOAT64: "<f8"}
+        columns = [(field.name, kinds[field.datatype]) for field in tracks.fields]
         for detection, track in zip(detections.detections, np.frombuffer(tracks.data, columns), strict=True):
             box = detection.bbox
             left, top = int(box.center.position.x - box.size_x / 2), int(box.center.position.y - box.size_y / 2)

@@ -28,11 +28,12 @@ from .core.frame.ignored import read_ignore_mask
 from .core.judge.layers import WEIGHTS_FILE as JUDGE_WEIGHTS
 from .core.judge.stage import Judge
 from .core.network.layers import shipped_weights
-from .core.objects.locator import Locator
 from .core.pipeline import Given, JudgedPipeline, LostError, Pipeline, PublishedPipeline
 from .core.rehearsal import CAMERA, rehearsal
 from .core.reporting import Report, detections_of
 from .core.stopwatch import Stopwatch
+from .core.world.locator import Locator
+from .core.world.standing import Standing
 from .limits import checked_frame
 from .results import Result, State
 from .settings import Settings
@@ -64,6 +65,7 @@ class Detector:
         self._feed: Feed | None = None
         self._pipeline: Pipeline | None = None
         self._locator: Locator | None = None  # from the first pose on
+        self._standing = Standing()
         self._report = Report(State.WARMING_UP)
         self._next_id, self._frames_since_start, self._repeated_s, self._frozen_s = 1, 0, 0.0, 0.0
 
@@ -90,6 +92,8 @@ class Detector:
         else:
             self._report = self._repeat(tick)
         result = self._report.as_result(self._feed)
+        if self._locator:
+            result = replace(result, standing=self._standing.update(image, result, tick.step_s))
         watch.lap("result")
         self.stage_seconds = watch.seconds
         return result

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .arrays import Flags, Mask, Matrix, Table, Tables
 from .calibration import Calibration
@@ -20,7 +21,6 @@ EDGE_ERROR_PX = 1.0  # of a box's edge, at the working size, ...
 EDGE_ERROR = 0.05  # ... plus this share of the box, for limbs and shadows
 SHAPE_ERROR = 0.25  # of the object's size: one view does not show where its middle is
 DEEPEST = 1.3  # Seen from the side, an object is taken to be as deep as it is wide, but at most this times its height.
-NEARER_DEVIATIONS = 1.5  # three quarters of the way to a level camera
 _EDGES = ((0.0, 0.5), (1.0, 0.5), (0.5, 0.0), (0.5, 1.0))  # the middles of a box's left, right, top and bottom
 _NOTHING_IGNORED = np.full((1, 1), 255, np.uint8)
 _Cut = Flags
@@ -35,7 +35,6 @@ class Footprints(NamedTuple):
     scatter: Tables  # N x 2 x 2: the error that is new in each frame
     bias: Tables  # N x 2 x 2: the error that stays
     whole: Flags  # whether all of it is in view
-    nearer: Table  # N x 2: from the position to where it may be instead, if its feet are out of view
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,15 +53,29 @@ class GroundView:
 
     def footprints(self, boxes: Table) -> Footprints:
         """Of N x 4 boxes. Each is taken for an upright body that fills the ellipse in it, however the camera rolls."""
-        lens, allowed, count = self.calibration, _NOTHING_IGNORED if self.allowed is None else self.allowed, len(boxes)
-        edges, cut = _edges(np.array(boxes, np.float64, order="C"), (lens.width, lens.height), self.factor, allowed)
+        lens, count, (edges, cut) = self.calibration, len(boxes), self._edges_of(boxes)
         prints = Footprints(
             np.empty((count, 2)), np.empty((count, 3)), np.empty((count, 2, 2)), np.empty((count, 2, 2)),
-            np.empty(count, np.bool_), np.empty((count, 2)),
+            np.empty(count, np.bool_),
         )  # fmt: skip
         noise_rad = math.hypot(EDGE_ERROR_PX * self.factor / lens.fx, JITTER_RAD)
         _stand(lens.bearings(edges).reshape(-1, 4, 3), cut, self.world_from_camera, self.height_m, noise_rad, prints)
         return prints
+
+    def rays(self, pixels: Table) -> Table:
+        """Unit ones, in the world, through N x 2 pixels."""
+        return self.calibration.bearings(pixels) @ self.world_from_camera[:3, :3].T
+
+    def edge_rays(self, box: ArrayLike) -> tuple[Table, Flags]:
+        """Those through the middles of a box's edges; and whether the object may go on beyond each."""
+        (edges,), (cut,) = self._edges_of(np.reshape(box, (1, 4)))
+        return self.rays(edges), cut
+
+    def _edges_of(self, boxes: Table) -> tuple[Tables, _Cut]:
+        size, allowed = (self.calibration.width, self.calibration.height), self.allowed
+        return _edges(
+            np.array(boxes, np.float64, order="C"), size, self.factor, _NOTHING_IGNORED if allowed is None else allowed
+        )
 
     @property
     def height_variance(self) -> float:
@@ -155,7 +168,6 @@ def _stand(
             second = aside * sideways[1] * distance - away[axis] * down[1] * depth / tall
             prints.size[index, axis] = 2 * math.hypot(first, second)
             prints.position[index, axis] = origin(world_from_camera)[axis] + away[axis] * (nearest + depth / 2)
-            prints.nearer[index, axis] = -away[axis] * (NEARER_DEVIATIONS * no_feet + (no_feet > 0) * depth / 2)
 
         stretch = distance / math.sin(foot)  # metres of range for a radian of dip
         along, across = stretch * (noise_rad + EDGE_ERROR * tall), distance * (noise_rad + EDGE_ERROR * wide)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from dataclasses import dataclass
 from enum import Enum
@@ -9,9 +10,10 @@ from enum import Enum
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Mask, Matrix
+from .arrays import Mask, Matrix, Table
 from .given_boxes import SAME_IOU, Belief, checked_boxes
 from .ground import GroundView
+from .obstacles import Area, areas_of, points_of
 from .overlaps import pair_boxes
 
 Vector = tuple[float, ...]  # x, y, z
@@ -80,6 +82,15 @@ class Result:
     ground: GroundView | None = None  # None unless the frame had a usable pose
     pose_reason: str = ""  # why the pose that was given is not used
     belief: Belief | None = None  # what `motion_of` reads
+    standing: tuple[Area, ...] = ()  # of the movers that have stopped, and are seen to stand there
+
+    @functools.cached_property
+    def obstacles(self) -> Table | None:
+        """N x 3 points in the world, over all that a robot must keep off. None unless an empty cloud means "clear"."""
+        if self.ground is None:
+            return None
+        areas = [*self.standing, *(area for each in self.detections for area in areas_of(each, self.ground))]
+        return points_of(areas, self.ground) if areas or self.state is State.OK else None
 
     def motion_of(self, boxes: ArrayLike) -> np.ndarray:
         """For N x 4 boxes (left, top, width, height), the chance that each holds a mover; NaN where blind."""

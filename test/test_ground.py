@@ -6,8 +6,9 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from moving_bg_ros import Calibration
+from moving_bg_ros import Calibration, Detection
 from moving_bg_ros.ground import GroundView
+from moving_bg_ros.obstacles import areas_of, points_of
 from training.simulator.camera import looking
 
 LENS = Calibration(640, 480, 500, 500, 319.5, 239.5)
@@ -59,7 +60,8 @@ def test_feet_out_of_view_give_a_wide_covariance(bonnet):
     box[0, 3] -= 96 * bonnet
     prints = view.footprints(box)
     assert prints.position[0, 0] > 3 and deviations(prints, 2, 0) < 2
-    assert 0 < (prints.position + prints.nearer)[0, 0] < 2
+    found = Detection(box[0], 1, 1.0, (0, 0), position=(*prints.position[0], 0), size=prints.size[0])
+    assert 0 < points_of(areas_of(found, view), view)[:, 0].min() < 2
 
 
 @given(st.tuples(*[st.floats(-1000, 1000)] * 2, *[st.floats(0.5, 2000)] * 2), st.floats(0.01, 50))

@@ -22,6 +22,7 @@ LAYERS = {
     "core.pipeline": 10,
     "core.key_frames": 9,
     "core.objects": 8,
+    "core.world": 8,
     "core.close": 7,
     "core.judge": 6,
     "core.background": 5,

@@ -12,9 +12,9 @@ from ..given_boxes import Belief
 from ..ground import GroundView
 from ..results import UNKNOWN, Detection, Result, State
 from .frame.feed import Feed
-from .objects.locator import Locator
 from .objects.objects import Objects
 from .pipeline import Sighting
+from .world.locator import Locator
 
 
 @dataclass(frozen=True)

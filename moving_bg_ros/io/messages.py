@@ -34,6 +34,12 @@ _TRACK_FLOATS += tuple(
     f"{name}_{axes}" for name in ("covariance", "velocity_covariance") for axes in ("xx", "xy", "yy")
 )
 TRACK_ROW = np.dtype([("id", "<u4"), *((name, "<f4") for name in _TRACK_FLOATS)])
+FAR_TRACK_ROW = np.dtype([(name, "<f8" if name.startswith("position") else kind) for name, kind, *_ in TRACK_ROW.descr])
+FAR_OUT_M = 30_000  # from the world's origin, as in UTM; float32 is then coarser than a few millimetres
+
+
+def is_far_out(result: Result) -> bool:
+    return result.ground is not None and bool(np.abs(result.ground.world_from_camera[:3, 3]).max() > FAR_OUT_M)
 
 
 def seconds(sec: int, nanosec: int) -> float:
@@ -102,12 +108,13 @@ class MessageBuilder:
         return self.cloud(header, track_rows(result, calibration), is_dense=False)
 
     def cloud(self, header: Any, rows: np.ndarray, is_dense: bool) -> Any:
-        """A PointCloud2 of records whose fields are float32, but for a uint32 `id`."""
+        """A PointCloud2 of records."""
         if rows.dtype not in self._fields:
             field = self.class_of("sensor_msgs/msg/PointField")
+            kinds = {"uint32": field.UINT32, "float32": field.FLOAT32, "float64": field.FLOAT64}
             self._fields[rows.dtype] = [
-                field(name=name, offset=4 * index, datatype=field.UINT32 if name == "id" else field.FLOAT32, count=1)
-                for index, name in enumerate(rows.dtype.names or ())
+                field(name=name, offset=offset, datatype=kinds[kind.name], count=1)
+                for name, (kind, offset, *_) in (rows.dtype.fields or {}).items()
             ]
         return self.new(
             RESULT_TYPES["tracks"],
@@ -176,14 +183,14 @@ class MessageBuilder:
 
 
 def track_rows(result: Result, calibration: Calibration | None) -> np.ndarray:
-    """A `TRACK_ROW` for each detection, in their order. Without a calibration the bearings are NaN."""
+    """A row for each detection, in their order. Without a calibration the bearings are NaN."""
     centres = np.array([each.centre for each in result.detections]).reshape(-1, 2)
     bearings = np.full((len(centres), 3), np.nan)
     if calibration is not None:
         height, width = result.mask.shape
         bearings = calibration.scaled_to(width, height).bearings(centres)
     pairs = zip(result.detections, bearings, strict=True)
-    return np.array([_track_row(each, ray) for each, ray in pairs], TRACK_ROW)
+    return np.array([_track_row(each, ray) for each, ray in pairs], FAR_TRACK_ROW if is_far_out(result) else TRACK_ROW)
 
 
 def _track_row(found: Detection, bearing: np.ndarray) -> tuple[float, ...]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..results import Detection, Result
 from .drawing import colour_of
-from .messages import CLASS_ID, MessageBuilder
+from .messages import CLASS_ID, MessageBuilder, is_far_out
 from .transforms import plain_name
 
 # Under the node's name. The first two are only for frames that can see, and have a usable pose.
@@ -20,9 +20,6 @@ WORLD_TYPES = {
     "objects/markers": "visualization_msgs/msg/MarkerArray",
 }
 POINT = np.dtype([(name, "<f4") for name in "xyz"])
-POINT_SPACING_M = 0.05  # a costmap's usual cell
-MOST_POINTS_A_SIDE = 32
-POINT_HEIGHT_M = 0.25  # above the ground: Nav2 drops what is at floor level, and by default what is over 0.5 m
 ARROW_S = 1.0  # An arrow ends where the object will be in this time.
 _UNKNOWN_ANGLE_VARIANCE = math.pi**2 / 3  # of a uniform angle
 _MARKER = "visualization_msgs/msg/Marker"
@@ -41,17 +38,14 @@ class WorldMessageBuilder:
         return self._new(WORLD_TYPES["objects"], header=header, detections=found)
 
     def obstacles(self, header: Any, result: Result) -> Any:
-        placed = [each for each in result.detections if each.is_placed]
-        points = [footprint_points(each) for each in placed]
-        if result.ground and placed:
-            nearer = result.ground.footprints(np.array([each.xywh for each in placed], float)).nearer
-            points += [
-                _lane_points(each, towards_camera)
-                for each, towards_camera in zip(placed, nearer, strict=True)
-                if towards_camera.any()
-            ]
-        rows = np.concatenate([np.empty((0, 3)), *points]).astype("<f4").ravel().view(POINT)
-        return self._messages.cloud(self._header(header), rows, is_dense=True)
+        """Nav2 reads only float32, so far from the world's origin the points are in the image's own frame."""
+        points, pose = result.obstacles, result.ground.world_from_camera if result.ground else None
+        assert points is not None and pose is not None
+        if is_far_out(result):
+            points = (points - pose[:3, 3]) @ pose[:3, :3]
+        else:
+            header = self._header(header)
+        return self._messages.cloud(header, points.astype("<f4").ravel().view(POINT), is_dense=True)
 
     def markers(self, header: Any, result: Result) -> Any:
         """For any frame: the first marker wipes the last frame's."""
@@ -121,21 +115,6 @@ def placed_hypothesis(messages: MessageBuilder, score: float, position: Sequence
     pose = messages.new("geometry_msgs/msg/PoseWithCovariance", pose=messages.pose(position), covariance=whole.ravel())
     hypothesis = messages.new("vision_msgs/msg/ObjectHypothesis", class_id=CLASS_ID, score=float(score))
     return messages.new("vision_msgs/msg/ObjectHypothesisWithPose", hypothesis=hypothesis, pose=pose)
-
-
-def footprint_points(found: Detection) -> np.ndarray:
-    """N x 3: a grid over the footprint."""
-    counts = (min(math.ceil(side / POINT_SPACING_M) + 1, MOST_POINTS_A_SIDE) for side in found.size[:2])
-    x, y = np.meshgrid(*(np.linspace(-0.5, 0.5, count) for count in counts))
-    return np.asarray(
-        np.c_[x.ravel(), y.ravel(), np.zeros(x.size)] * found.size + found.position + (0, 0, POINT_HEIGHT_M)
-    )
-
-
-def _lane_points(found: Detection, towards_camera: np.ndarray) -> np.ndarray:
-    """Someone too near to show their feet must stop a robot, so wherever they may be is marked."""
-    count = min(math.ceil(np.hypot(*towards_camera) / POINT_SPACING_M) + 1, MOST_POINTS_A_SIDE**2)
-    return np.asarray(np.linspace((0, 0, POINT_HEIGHT_M), (*towards_camera, POINT_HEIGHT_M), count) + found.position)
 
 
 def _middle(found: Detection) -> tuple[float, float, float]:

@@ -57,7 +57,8 @@ class Outputs:
         publish_if_wanted(self._publishers["detections"], MESSAGES.detections, header, result)
         publish_if_wanted(self._publishers["tracks"], MESSAGES.tracks, header, result, calibration)
         if result.ground:
-            publish_if_wanted(self._publishers["obstacles"], self._world.obstacles, header, result)
+            if self._publishers["obstacles"].get_subscription_count() and result.obstacles is not None:
+                self._publishers["obstacles"].publish(self._world.obstacles(header, result))
             publish_if_wanted(self._publishers["objects"], self._world.objects, header, result)
         publish_if_wanted(self._publishers["mask"], MESSAGES.image, header, result.mask)
 

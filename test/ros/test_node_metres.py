@@ -19,7 +19,8 @@ from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithP
 
 from moving_bg_ros.io.messages import TRACK_ROW
 from moving_bg_ros.io.tf_poses import TF_MESSAGE
-from moving_bg_ros.io.world_messages import POINT_HEIGHT_M, WORLD_TYPES
+from moving_bg_ros.io.world_messages import WORLD_TYPES
+from moving_bg_ros.obstacles import POINT_HEIGHT_M
 from moving_bg_ros.ros.camera_node import camera_info, tf_message
 from moving_bg_ros.ros.outputs import message_class
 from tools.ros_harness import values_of

@@ -21,6 +21,7 @@ FAINTEST_DETAIL = 16  # grey levels; noise spans less
 # A frame repeats the last fresh one if no pixel has changed by this share of what fresh frames have lately brought.
 REPEAT_SHARE = 0.25
 CHANGE_MEMORY_S = 0.3
+LONGEST_REPEAT_S = 0.2  # as for a camera at 5 frames a second; a scene that falls still must not blind us for longer
 
 
 class Novelty(Enum):
@@ -41,7 +42,7 @@ class Feed:
         self.is_key = True  # whether later frames are compared with this one
         self._last_pixels: Image | None = None
         self._fresh_pixels: Image | None = None
-        self._usual_change = 0.0
+        self._usual_change = self._since_fresh_s = 0.0
 
     def take(self, image: Image, step_s: float, even_if_repeated: bool) -> Novelty:
         """Make `image` the latest frame, if it is fresh."""
@@ -51,7 +52,7 @@ class Feed:
         if novelty is Novelty.FRESH:
             if self.is_key:
                 self.frame, self.previous = self.previous, self.frame
-            self._fresh_pixels, self.is_key = pixels, True
+            self._fresh_pixels, self._since_fresh_s, self.is_key = pixels, 0.0, True
             self.frame.fill(np.atleast_3d(cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)) if self._to_grey else pixels)
         return novelty
 
@@ -59,11 +60,12 @@ class Feed:
         if self._fresh_pixels is None or self._last_pixels is None:
             return Novelty.FRESH
         self._usual_change *= math.exp(-step_s / CHANGE_MEMORY_S)
+        self._since_fresh_s += step_s
         change = cv2.norm(pixels, self._fresh_pixels, cv2.NORM_INF)
         is_last = self._last_pixels is self._fresh_pixels
         if not (change if is_last else cv2.norm(pixels, self._last_pixels, cv2.NORM_INF)):
             return Novelty.IDENTICAL
-        if change < REPEAT_SHARE * self._usual_change:
+        if change < REPEAT_SHARE * self._usual_change and self._since_fresh_s < LONGEST_REPEAT_S:
             return Novelty.SIMILAR
         self._usual_change = max(change, self._usual_change)
         return Novelty.FRESH

@@ -70,7 +70,10 @@ class Tracker:
         agilities = np.where(awake["unseen_s"] > awake["unexamined_s"] + LOOK_S, HIDDEN_AGILITY, AGILITY)
         kalman.predict(awake, frame_from_previous, np.full(len(awake), step_s), agilities, velocities, ground_error_px)
         if len(asleep):
-            steps_s, agilities = step_s * asleep["velocity"].any(axis=1), np.full(len(asleep), HIDDEN_AGILITY)
+            steps_s, agilities = (
+                np.where(asleep["velocity"].any(axis=1), step_s, 0.0),
+                np.full(len(asleep), HIDDEN_AGILITY),
+            )
             kalman.predict(
                 asleep, frame_from_previous, steps_s, agilities, np.full((len(asleep), 2), np.nan), ground_error_px
             )

@@ -45,6 +45,7 @@ class BagWriter:
             messages["objects/markers"] = self._world.markers(header, result)
         if self._world and result.ground:
             messages["objects"] = self._world.objects(header, result)
+        if self._world and result.obstacles is not None:
             messages["obstacles"] = self._world.obstacles(header, result)
         for name, message in messages.items():
             self._writer.write(self._connections[name], time_ns, self._types.serialize_cdr(message, self._kinds[name]))

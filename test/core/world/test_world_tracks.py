@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from moving_bg_ros.core.objects.world_tracks import WorldTracks
+from moving_bg_ros.core.world.world_tracks import WorldTracks
 
 
 def followed(places, noise_m):

@@ -1,0 +1,1 @@
+"""Objects in metres: their places and velocities, and the obstacles that stand."""
