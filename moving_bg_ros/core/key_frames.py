@@ -8,7 +8,7 @@ import numpy as np
 
 from .camera.registration import CameraMotion
 from .objects import kalman
-from .objects.tracks import Tracks
+from .objects.tracks import Tracks, may_leap
 
 USUAL_S = 0.11  # at most, between key frames; slow movers show better across this than from one frame to the next
 SHORTEST_S = 0.028  # and at least, when something asks for one sooner
@@ -43,8 +43,8 @@ class Schedule:
         if elapsed_s < SHORTEST_S:
             return Effort.FOLLOW
         sizes, soon_s = kalman.sizes(likely), elapsed_s + step_s
-        may_stray = (likely["id"] == 0) & (likely["velocity_variance"] * soon_s**2 > sizes**2)
-        if self._run_s < STARTING_S or may_stray.any():
+        is_fast = np.hypot(*likely["velocity"].T) * step_s > sizes
+        if self._run_s < STARTING_S or (may_leap(likely) | is_fast & (likely["id"] == 0)).any():
             return Effort.FULL
         moved_px = np.abs(camera.matches - camera.corners).sum() / max(len(camera.corners), 1)
         is_near = (sizes**2 > self.near_area).any() or moved_px * soon_s / elapsed_s > FAR_PX

@@ -17,7 +17,7 @@ from .layers import CELLS, SIDE
 from .look import Candidate
 
 RIM = 0.2  # of a box's longer side, over which its body may reach beyond it
-GROW, SHRINK = 1.0, 0.5
+FINER = 2.0  # Where the judge's pixels are this much finer than a window's, the body corrects the box.
 
 
 class Body(NamedTuple):
@@ -54,8 +54,19 @@ def body_of(candidate: Candidate, scene: Scene) -> Body:
     return Body(levels, left, top, step)
 
 
-def grown_box(box: Box, body: Body, others: Table) -> Box:
-    """With the limbs that stick out of it: what surely moves, is joined to its inside, and is in no other box."""
+def with_fitted_boxes(candidates: list[Candidate], scene: Scene) -> tuple[list[Candidate], dict[int, Body]]:
+    """Also the bodies that this took, by their rows."""
+    likely, fitted, bodies = [row for row, each in enumerate(candidates) if each.mover > 0], list(candidates), {}
+    for row in likely:
+        if (each := candidates[row]).window.scale > FINER * scene.factor:
+            others, bodies[row] = [candidates[other].box for other in likely if other != row], body_of(each, scene)
+            box = fitted_box(each.box, bodies[row], np.reshape(others, (-1, 4)))
+            fitted[row] = each._replace(box=box, box_error=each.box_error / FINER**2)
+    return fitted, bodies
+
+
+def fitted_box(box: Box, body: Body, others: Table) -> Box:
+    """Out to the limbs that are joined to its inside and lie in no other box; and halfway in, where there is none."""
     origin = np.array((body.left, body.top) * 2)
     free = cv2.threshold(body.levels, 127, 1, cv2.THRESH_BINARY)[1]
     inner, *rest = ((np.vstack([box, others]) - origin) / body.step).round().clip(0).astype(int).tolist()
@@ -70,7 +81,7 @@ def grown_box(box: Box, body: Body, others: Table) -> Box:
         return box
     tight = np.r_[joined[:, :2].min(axis=0), (joined[:, :2] + joined[:, 2:4]).max(axis=0)] * body.step + origin
     outward = (tight - box) * (-1, -1, 1, 1) > 0
-    return tuple((box + (tight - box) * np.where(outward, GROW, SHRINK)).tolist())
+    return tuple((box + (tight - box) * np.where(outward, 1, 0.5)).tolist())
 
 
 def _resampled(image: np.ndarray, left: float, top: float, step: float, shape: tuple[int, ...]) -> np.ndarray:

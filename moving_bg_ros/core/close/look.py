@@ -19,12 +19,13 @@ from .boxes import Box, iou
 from .cues import CUE, INPUTS, LARGEST, Scene, Window
 from .layers import ANCHORS, BOX, BOX_ERROR, CELLS, LAYERS, MOVER, MOVING, SHIFT, SHIFT_ERROR, SIDE, SNOW, STRIDE
 
+SHIFT_TAIL = 2.5  # times the mean error, since a shift that is off is often far off
 LEAST_LOGIT = -2.0  # A fainter object is not worth a track.
 SAME_IOU = 0.35  # Anchors whose boxes overlap this much speak of one object.
 
 
 class Candidate(NamedTuple):
-    """An object, as one look has seen it. Errors are mean ones."""
+    """An object, as one look has seen it."""
 
     box: Box
     mover: float  # the logit that it is one, even if it pauses
@@ -35,6 +36,11 @@ class Candidate(NamedTuple):
     peak: float  # the highest logit of a pixel in its middle
     window: Window
     corrections: Shorts  # the window's, to the judge's logits
+
+    @property
+    def logit(self) -> float:
+        """That it is real, and moves. The weights are those of a logistic fit to the validation clips."""
+        return 0.8 * self.moving + 0.25 * (self.peak - 2)
 
     @property
     def middle(self) -> tuple[float, float]:
@@ -106,7 +112,7 @@ def _read(
             math.sinh(objects[r, c, SHIFT] / ONE) * to_speed,
             math.sinh(objects[r, c, SHIFT + 1] / ONE) * to_speed,
         )
-        row[9] = math.exp(objects[r, c, SHIFT_ERROR] / ONE) * to_speed
+        row[9] = SHIFT_TAIL * math.exp(objects[r, c, SHIFT_ERROR] / ONE) * to_speed
         for anchor in range(len(logits)):
             if anchor == leader or (logits[anchor] > LEAST_LOGIT and iou(boxes[anchor], boxes[leader]) > SAME_IOU):
                 vote, logits[anchor] = (1 + math.exp(-logits[anchor])) ** -2, -math.inf

@@ -13,22 +13,17 @@ from ...arrays import Integers, Mask, Matrix, Table
 from ...settings import Settings
 from ..camera.following import follow
 from ..camera.projection import projected
-from ..close.bodies import Body, body_of, grown_box
+from ..close.bodies import Body, body_of, with_fitted_boxes
 from ..close.framing import SURE_LOGIT
 from ..close.stage import Request, Seen
+from ..compiled.patch import SIDE
 from ..frame.feed import Feed
 from ..judge.stage import level_of
 from . import kalman
 from .objects import Objects, whole_pixels
-from .tracks import JUDGED, MOST_EVIDENCE, Tracker, Tracks
+from .tracks import JUDGED, LOOK_S, MOST_EVIDENCE, Tracker, Tracks
 
-OUTLINE_LOGIT = 0.0
 SETTLED_S = 0.25  # A track that is sure, and can be followed, is looked at this seldom.
-COAST_S = 0.15
-SHIFT_DOUBT = 2.5
-PEAK_WEIGHT = 0.25
-REPORT = 2.5
-COARSE = 2.0
 SCORE = (0.0, 0.2, 0.3)  # a logit, and its gains by the evidence and by the last look; `make calibration` fits them
 
 
@@ -37,7 +32,7 @@ class JudgedFinder:
         self._feed, self._near_area, bias = feed, near_area, 2 * settings.sensitivity - 1
         self._min_area = settings.min_area * math.prod(feed.scaling.input_shape)
         self.tracker = Tracker(first_id, JUDGED._replace(bias=JUDGED.bias + 2 * bias))
-        self._outline = level_of(OUTLINE_LOGIT - bias)
+        self._outline = level_of(-bias)
         self._reported: Tracks = self.tracker.awake
         self._bodies: dict[int, Body] = {}  # by id; each counts from its track's middle
 
@@ -57,34 +52,14 @@ class JudgedFinder:
         return Request(kalman.boxes_of(tracks), due, self._near_area * only_near)
 
     def take(self, seen: Seen) -> None:
-        found = seen.candidates
+        found, bodies = with_fitted_boxes(seen.candidates, seen.scene)
         rows = np.array(
-            [
-                (
-                    *each.box,
-                    each.box_error,
-                    *each.velocity,
-                    each.velocity_error,
-                    0.8 * each.moving + PEAK_WEIGHT * (each.peak - 2),
-                )
-                for each in found
-            ]
+            [(*each.box, *each.velocity, each.box_error, each.velocity_error, each.logit) for each in found]
         )
-        boxes, box_errors, velocities, velocity_errors, logits = np.hsplit(rows.reshape(-1, 9), (4, 5, 7, 8))
-        # A window shows a large thing less finely than the judge does.
-        large = [
-            row for row, each in enumerate(found) if each.window.scale > COARSE * seen.scene.factor and each.mover > 0
-        ]
-        bodies = {row: body_of(found[row], seen.scene) for row in large}
-        for row, body in bodies.items():
-            boxes[row] = grown_box(
-                found[row].box,
-                body,
-                np.array([each.box for each in found if each.mover > 0 and each is not found[row]]).reshape(-1, 4),
-            )
-            box_errors[row] /= 4
-        measured = kalman.measurements(boxes, box_errors[:, 0], velocities, SHIFT_DOUBT * velocity_errors[:, 0])
-        self.tracker.update(measured, logits[:, 0], seen.examined)
+        rows = rows.reshape(-1, 9)
+        self.tracker.update(
+            kalman.measurements(rows[:, :4], rows[:, 6], rows[:, 4:6], rows[:, 7]), rows[:, 8], seen.examined
+        )
 
         tracks, earlier, self._bodies = self.tracker.awake, self._bodies, {}
         for number, row, (x, y) in zip(*(tracks[name].tolist() for name in ("id", "sighting", "middle")), strict=True):
@@ -92,13 +67,10 @@ class JudgedFinder:
                 self._bodies[number] = (bodies.get(row) or body_of(found[row], seen.scene)).moved(-x, -y)
             elif number in earlier:
                 self._bodies[number] = earlier[number]
-        shows = (tracks["unseen_s"] <= tracks["unexamined_s"]) | (tracks["followed"] & (tracks["unseen_s"] < COAST_S))
-        self._reported = tracks[
-            (tracks["id"] > 0)
-            & shows
-            & (tracks["evidence"] > REPORT)
-            & (np.exp(tracks["log_size"].sum(axis=1)) >= self._min_area)
-        ]
+        # One look may miss what is still seen to move.
+        shows = tracks["unseen_s"] <= tracks["unexamined_s"] + 1.5 * LOOK_S * tracks["followed"]
+        is_sure = (tracks["id"] > 0) & (tracks["evidence"] >= self.tracker.policy.confirm)
+        self._reported = tracks[shows & is_sure & (np.exp(tracks["log_size"].sum(axis=1)) >= self._min_area)]
 
     def objects(self, frame_from_key: Matrix, elapsed_s: float) -> Objects:
         """Those of the last key frame, where they are by now."""
@@ -130,11 +102,13 @@ def _paint(bodies: dict[int, Body], tracks: Tracks, xywh: Integers, outline: flo
 
 
 def moving_levels(of_key: Callable[[], Mask], frame_from_key: Matrix, objects: Objects, factor: float) -> Mask:
-    """How surely each pixel of the working size moves: by the judge, or by the last look at an object."""
+    """How surely each pixel of the working size moves: by the judge, or by its track where an object is too small."""
     levels = of_key()
     levels = cv2.warpPerspective(levels, frame_from_key, levels.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
-    boxes, sureness = (objects.xywh / factor).tolist(), level_of(objects.tracks["logit"]).clip(0, 255).astype(np.uint8)
-    for (left, top, width, height), level in zip(boxes, sureness, strict=True):
-        part = levels[int(top) : math.ceil(top + height), int(left) : math.ceil(left + width)]
-        np.maximum(part, level, out=part)
+    for (left, top, width, height), score in zip(
+        (objects.xywh / factor).tolist(), objects.scores.tolist(), strict=True
+    ):
+        if min(width, height) < SIDE:
+            part = levels[int(top) : math.ceil(top + height), int(left) : math.ceil(left + width)]
+            np.maximum(part, round(255 * score), out=part)
     return levels

@@ -10,16 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Integers, Matrix, Table
+from ...arrays import Flags, Integers, Matrix, Table
 from ..camera.projection import project
 from ..compiled import inline, kernel
 
-WOBBLE = 0.15  # sizes: by how much a middle wanders in a second, as limbs swing
-GROWTH = 0.25  # by how much a size's logarithm does
+STEADY = 0.2  # times the usual wandering of a velocity, where that is known, or the object is out of sight
+GROWTH = 0.25  # by how much a size's logarithm wanders in a second
 VELOCITY_MEMORY_S = 0.1  # short, so that a planner hears of braking
-KNOWN_WANDER = 0.05  # of the usual, where the velocity over the step is known
 LEAST_SIZE_PX = 8.0  # for the noise of what is smaller
-MISFIT = 0.15  # of a size: what two boxes of one thing may differ by, beyond their known errors
+MISFIT = 0.15  # of a size: what two boxes of one thing may differ by, beyond their known errors, as limbs swing
 TAIL = 4.0  # nats, beyond which a misfit grows only as a logarithm, since a box may gain or lose a part
 
 STATE = np.dtype(
@@ -71,16 +70,15 @@ def boxes_of(states: States) -> Table:
 
 @kernel
 def predict(
-    states: States, frame_from_previous: Matrix, steps_s: np.ndarray, agilities: np.ndarray, velocities: Table,
+    states: States, frame_from_previous: Matrix, steps_s: np.ndarray, hidden: Flags, velocities: Table,
     ground_error_px: float,
 ) -> None:  # fmt: skip
     """What has a step of 0 only moves with the ground. `velocities` are those over the step, or NaN.
 
-    In a second, a velocity wanders by the agility times the box's size and half its own speed.
+    In a second, a velocity wanders by the box's size and half its own speed.
     """
     for row, state in enumerate(states):
         size, step, ground = _size(state), steps_s[row], project(frame_from_previous, state.middle[0], state.middle[1])
-        wander = (agilities[row] * (size + _speed(state) / 2)) ** 2 * step
         is_known = not math.isnan(velocities[row, 0])
         kept = math.exp(-step / VELOCITY_MEMORY_S) if is_known else 1.0
         for axis in range(2):
@@ -88,25 +86,32 @@ def predict(
             state.middle[axis] = ground[axis] + velocity * step
             state.velocity[axis] = velocity + kept * (state.velocity[axis] - velocity)
         state.velocity_variance, state.covariance = state.velocity_variance * kept**2, state.covariance * kept**2
-        wander *= KNOWN_WANDER if is_known else 1.0
-        spread = 2 * state.covariance + step * (state.velocity_variance + wander / 3) + (WOBBLE * size) ** 2
+        wander = ((size + _speed(state) / 2) * (STEADY if is_known or hidden[row] else 1)) ** 2 * step
+        spread = 2 * state.covariance + step * (state.velocity_variance + wander / 3) + (MISFIT * size) ** 2
         state.middle_variance += step * spread + ground_error_px**2 * (step > 0)
         state.covariance += step * (state.velocity_variance + wander / 2)
         state.velocity_variance += wander
         state.size_variance += GROWTH**2 * step
 
 
+def forget_velocities(states: States, sizes_a_second: float, step_s: float) -> None:
+    """As if the last step had been predicted with next to no knowledge of them."""
+    variances = (sizes_a_second * sizes(states)) ** 2
+    states["velocity_variance"], states["covariance"] = variances, variances * step_s
+    states["middle_variance"] += variances * step_s**2
+
+
 @kernel
 def correct(states: States, rows: Integers, measurements: States, columns: Integers) -> None:
     for index in range(len(rows)):
         state, measured = states[rows[index]], measurements[columns[index]]
-        state.velocity_variance, state.covariance, state.middle_variance = _observe(
-            state.velocity, state.middle, measured.velocity, measured.velocity_variance + (_speed(state) / 2) ** 2,
-            (state.velocity_variance, state.covariance, state.middle_variance),
-        )  # fmt: skip
         state.middle_variance, state.covariance, state.velocity_variance = _observe(
             state.middle, state.velocity, measured.middle, measured.middle_variance,
             (state.middle_variance, state.covariance, state.velocity_variance),
+        )  # fmt: skip
+        state.velocity_variance, state.covariance, state.middle_variance = _observe(
+            state.velocity, state.middle, measured.velocity, measured.velocity_variance + (_speed(state) / 2) ** 2,
+            (state.velocity_variance, state.covariance, state.middle_variance),
         )  # fmt: skip
         gain = state.size_variance / (state.size_variance + measured.size_variance)
         for axis in range(2):

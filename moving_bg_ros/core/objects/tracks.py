@@ -15,14 +15,15 @@ from ...overlaps import best_pairs
 from . import kalman
 from .kalman import States
 
-AGILITY, HIDDEN_AGILITY = 1.0, 0.15  # Over seconds, a walk or a drive is steadier than from look to look.
 MOST_MISFIT, MOST_MISFIT_OF_LOST = 10.0, 3.0  # nats, of a match
-SENIORITY = 2.0  # nats
+SENIORITY = 2.0  # nats by which a track without an id must fit better than one that has one
+LEAP = 50.0  # sizes a second, for what was too fast for its first look to tell
 LOOK_S = 0.1  # Looks that follow each other more closely say much the same, and count for less.
-MISSED_LOGIT = -2.0  # of a look that finds nothing
-TRAVEL_LOGIT = 1.2
-MOST_EVIDENCE = 8.0
-STOPPED_S = 2.0  # What would need longer than this for its own size has stopped.
+MOST_GAIN, MOST_EVIDENCE = 2.4, 8.0  # logits: from one look, for or against; and in all
+TRAVEL_LOGIT = 1.2  # for a track that has gone its own size, beyond what the ground's error explains
+RESTING, PAUSE_S = 0.1, 1.0  # What goes fewer sizes a second rests. After a pause, that counts against it.
+HEAD = 0.0
+WHOLE = 0.6  # A box that has shrunk to this share of its area within a second is going behind something.
 
 
 class Policy(NamedTuple):
@@ -34,7 +35,7 @@ class Policy(NamedTuple):
     standing_s: float  # and if it had stopped
 
 
-JUDGED = Policy(bias=-1.0, confirm=3.0, hidden_s=5.0, standing_s=65.0)  # a passing bus; a red light
+JUDGED = Policy(bias=-1.0, confirm=2.8, hidden_s=5.0, standing_s=65.0)  # a passing bus; a red light
 AS_PUBLISHED = Policy(bias=0.0, confirm=0.0, hidden_s=0.0, standing_s=0.0)
 
 TRACK = np.dtype(
@@ -45,6 +46,10 @@ TRACK = np.dtype(
         ("age_s", float),  # since it was first seen
         ("unseen_s", float),
         ("unexamined_s", float),
+        ("resting_s", float),
+        ("drift", float, 2),  # its mean velocity of late, in which shimmer cancels
+        ("whole_log_size", float, 2),  # its largest of late
+        ("whole_velocity", float, 2),  # when it last had about that size
         ("followed", bool),  # whether its pixels have clearly moved since the last key frame
         ("id", np.int64),  # 0 until it has had enough evidence
         ("sighting", np.int64),  # the row of its measurement in this key frame, or -1
@@ -54,88 +59,128 @@ TRACK = np.dtype(
 Tracks = np.ndarray
 
 
+def may_leap(tracks: Tracks) -> Flags:
+    """Plain at their first look, and only seen at that, which may have missed their shift by their own size."""
+    is_new = (tracks["age_s"] == tracks["unseen_s"]) & (tracks["logit"] > MOST_GAIN)
+    return is_new & (tracks["velocity_variance"] * (3 * LOOK_S) ** 2 > kalman.sizes(tracks) ** 2)
+
+
 class Tracker:
     def __init__(self, first_id: int, policy: Policy) -> None:
-        self.next_id, self._policy = first_id, policy
+        self.next_id, self.policy = first_id, policy
         self.awake: Tracks = np.empty(0, TRACK)
         self._asleep: Tracks = np.empty(0, TRACK)
-        self._ground_error_px_s = 0.0
+        self._leapers, self._ground_error_px_s, self._step_s = np.empty(0, bool), 0.0, LOOK_S
 
     def predict(
         self, frame_from_previous: Matrix, step_s: float, ground_error_px: float, velocities: Table | None = None
     ) -> None:
         """`velocities` are what those that are awake are known to have had meanwhile, or NaN."""
-        awake, asleep, self._ground_error_px_s = self.awake, self._asleep, ground_error_px / step_s
-        velocities = np.full((len(awake), 2), np.nan) if velocities is None else velocities
-        agilities = np.where(awake["unseen_s"] > awake["unexamined_s"] + LOOK_S, HIDDEN_AGILITY, AGILITY)
-        kalman.predict(awake, frame_from_previous, np.full(len(awake), step_s), agilities, velocities, ground_error_px)
-        if len(asleep):
-            steps_s, agilities = (
-                np.where(asleep["velocity"].any(axis=1), step_s, 0.0),
-                np.full(len(asleep), HIDDEN_AGILITY),
-            )
-            kalman.predict(
-                asleep, frame_from_previous, steps_s, agilities, np.full((len(asleep), 2), np.nan), ground_error_px
-            )
-        for tracks, name in itertools.product((awake, asleep), ("age_s", "unseen_s", "unexamined_s")):
+        self._leapers, self._ground_error_px_s, self._step_s = may_leap(self.awake), ground_error_px / step_s, step_s
+        for tracks, known in (self.awake, velocities), (self._asleep, None):
+            if len(tracks):
+                steps_s = np.where((tracks["evidence"] > 0) | (tracks["resting_s"] == 0), step_s, 0.0)
+                hidden = tracks["unseen_s"] > tracks["unexamined_s"] + LOOK_S if tracks is self.awake else steps_s >= 0
+                known = np.full((len(tracks), 2), np.nan) if known is None else known
+                kalman.predict(tracks, frame_from_previous, steps_s, hidden, known, ground_error_px)
+        for tracks, name in itertools.product((self.awake, self._asleep), ("age_s", "unseen_s", "unexamined_s")):
             tracks[name] += step_s
 
     def update(self, measured: States, logits: np.ndarray, examined: Flags) -> None:
-        """`examined` says which of the tracks that are awake would have been seen."""
-        old = self.awake
-        rows, columns = _match(old, measured, MOST_MISFIT)
-        kalman.correct(old, rows, measured, columns)
-        old["sighting"], fresh = -1, np.ones(len(measured), bool)
-        old["sighting"][rows], fresh[columns] = columns, False
+        """After `predict`. `examined` says which of the tracks that are awake would have been seen."""
+        old, leapt = self.awake, self._pair(measured, logits)
+        (rows,), fresh = np.nonzero(old["sighting"] >= 0), np.ones(len(measured), bool)
+        kalman.correct(old, rows, measured, old["sighting"][rows])
+        fresh[old["sighting"][rows]], old["unexamined_s"][leapt] = (
+            False,
+            0,
+        )  # Chance makes leaps too: they earn nothing.
 
         new = np.zeros(np.count_nonzero(fresh), TRACK)
         new[list(kalman.STATE.names or ())] = measured[fresh]
-        new["sighting"], new["unexamined_s"] = np.flatnonzero(fresh), LOOK_S
+        new["sighting"], new["unexamined_s"], new["whole_log_size"] = np.flatnonzero(fresh), LOOK_S, -np.inf
         tracks = _joined(old, new)
-        sighted = tracks["sighting"] >= 0
-        examined = sighted | np.append(examined, np.ones(len(new), bool))
-        tracks["logit"][examined] = np.append(logits, MISSED_LOGIT)[tracks["sighting"][examined]]
-        # One that has gone further than the ground's error explains is likelier to be real.
-        way_px = (np.hypot(*tracks["velocity"].T) - self._ground_error_px_s) * np.minimum(tracks["age_s"], 1)
-        travelled = (way_px / kalman.sizes(tracks)).clip(0, 1)
-        gains = (tracks["logit"] + self._policy.bias + TRAVEL_LOGIT * travelled).clip(
-            MISSED_LOGIT, 0.8 * self._policy.confirm or None
-        )
-        weights = examined * np.sqrt(np.minimum(tracks["unexamined_s"] / LOOK_S, 1))
-        tracks["evidence"] = np.minimum(
-            tracks["evidence"] + weights * np.where(sighted, gains, MISSED_LOGIT), MOST_EVIDENCE
-        )
-        tracks["unseen_s"][sighted], tracks["unexamined_s"][examined] = 0, 0
+        self._note_motion(tracks)
+        self._weigh(tracks, logits, (tracks["sighting"] >= 0) | np.append(examined, np.ones(len(new), bool)))
         self._name(tracks)
         self._sort_out(tracks)
 
+    def _pair(self, measured: States, logits: np.ndarray) -> Integers:
+        """Sets each track's sighting. Returns the rows of those that have leapt to theirs."""
+        tracks = self.awake
+        rows, columns = _match(tracks, measured, MOST_MISFIT)
+        tracks["sighting"], tracks["sighting"][rows] = -1, columns
+        (left,) = np.nonzero(self._leapers & (np.append(logits, 0)[tracks["sighting"]] < MOST_GAIN / 2))
+        if not len(left):
+            return left
+        free, leapers = np.setdiff1d(np.flatnonzero(logits > MOST_GAIN / 2), columns), tracks[left]
+        kalman.forget_velocities(leapers, LEAP, self._step_s)
+        rows, columns = _match(leapers, measured[free], MOST_MISFIT_OF_LOST)
+        leapers["sighting"][rows] = free[columns]
+        tracks[left[rows]] = leapers[rows]
+        return left[rows]
+
+    def _note_motion(self, tracks: Tracks) -> None:
+        tracks["drift"] += (tracks["velocity"] - tracks["drift"]) * np.minimum(
+            self._step_s / np.minimum(tracks["age_s"] + self._step_s, PAUSE_S / 2), 1
+        )[:, None]
+        rests = np.minimum(np.hypot(*tracks["velocity"].T), np.hypot(*tracks["drift"].T)) < RESTING * kalman.sizes(
+            tracks
+        )
+        tracks["resting_s"] = (tracks["resting_s"] + np.where(rests, 1, -2) * self._step_s).clip(0, 2 * PAUSE_S)
+        whole = tracks["whole_log_size"] = np.maximum(
+            tracks["whole_log_size"] + np.log(WHOLE) / 4 * self._step_s, tracks["log_size"]
+        )
+        is_whole = ((tracks["log_size"] - whole).sum(axis=1) > np.log(WHOLE) / 3) & (tracks["sighting"] >= 0)
+        tracks["whole_velocity"][is_whole] = tracks["velocity"][is_whole]
+
+    def _weigh(self, tracks: Tracks, logits: np.ndarray, examined: Flags) -> None:
+        sighted = tracks["sighting"] >= 0
+        tracks["logit"][examined] = np.append(logits, -np.inf)[tracks["sighting"][examined]].clip(-MOST_GAIN)
+        way_px = (np.hypot(*tracks["drift"].T) - self._ground_error_px_s) * np.minimum(tracks["age_s"] + HEAD, 1)
+        travelled, rested = (way_px / kalman.sizes(tracks)).clip(0, 1), (tracks["resting_s"] / PAUSE_S - 1).clip(0)
+        gains = tracks["logit"] + self.policy.bias + TRAVEL_LOGIT * travelled - MOST_GAIN * rested
+        weights = examined * np.sqrt(np.minimum(tracks["unexamined_s"] / LOOK_S, 1))
+        gains = weights * np.where(sighted, gains.clip(-MOST_GAIN, MOST_GAIN), -MOST_GAIN)
+        tracks["evidence"] = np.minimum(tracks["evidence"] + gains, MOST_EVIDENCE)
+        tracks["unseen_s"][sighted], tracks["unexamined_s"][examined] = 0, 0
+
     def _name(self, tracks: Tracks) -> None:
         """Those just confirmed get the id of a lost track that they continue, or else the next."""
-        (newcomers,) = np.nonzero((tracks["evidence"] >= self._policy.confirm) & (tracks["id"] == 0))
+        (newcomers,) = np.nonzero((tracks["evidence"] >= self.policy.confirm) & (tracks["id"] == 0))
         if not len(newcomers):
             return
-        if self._policy.hidden_s:
-            for lost in tracks, self._asleep:
-                (rivals,) = np.nonzero((lost["id"] > 0) & (lost["sighting"] < 0))
-                rows, columns = _match(lost[rivals], tracks[newcomers], MOST_MISFIT_OF_LOST)
-                tracks[["id", "age_s"]][newcomers[columns]] = lost[["id", "age_s"]][rivals[rows]]
-                lost[["id", "evidence"]][rivals[rows]] = 0
-                newcomers = np.delete(newcomers, columns)
+        for lost in (tracks, self._asleep) if self.policy.hidden_s else ():
+            (rivals,) = np.nonzero((lost["id"] > 0) & (lost["sighting"] < 0))
+            rows, columns = _match(lost[rivals], tracks[newcomers], MOST_MISFIT_OF_LOST)
+            heirs = newcomers[columns]
+            for name in "id", "age_s":
+                tracks[name][heirs] = lost[name][rivals[rows]]
+            # One that has hardly set off goes back to sleep.
+            is_slow = np.hypot(*tracks["drift"][heirs].T) < 2 * RESTING * kalman.sizes(tracks[heirs])
+            tracks["evidence"][heirs[is_slow & (lost["resting_s"][rivals[rows]] > 0)]] = 0
+            lost["id"][rivals[rows]] = lost["evidence"][rivals[rows]] = 0
+            newcomers = np.delete(newcomers, columns)
         tracks["id"][newcomers] = self.next_id + np.arange(len(newcomers))
         self.next_id += len(newcomers)
 
     def _sort_out(self, tracks: Tracks) -> None:
-        spent = tracks["evidence"] <= 0
-        tired = tracks[spent & (tracks["id"] > 0)]
-        tired["sighting"] = -1
-        sizes = kalman.sizes(tired)
-        stands = np.hypot(*tired["velocity"].T) * STOPPED_S < sizes
-        # It will have gone some way, in any direction, before it is found again.
-        tired["velocity"][stands], tired["middle_variance"][stands] = 0, sizes[stands] ** 2
-        tired["velocity_variance"][stands] = (sizes[stands] / LOOK_S) ** 2
-        asleep = _joined(self._asleep, tired)
-        kept_s = np.where(asleep["velocity"].any(axis=1), self._policy.hidden_s, self._policy.standing_s)
+        spent, asleep = tracks["evidence"] <= 0, self._asleep
+        if len(tired := tracks[spent & (tracks["id"] > 0)]):
+            asleep = _joined(asleep, _put_to_sleep(tired))
+        kept_s = np.where(asleep["resting_s"] > 0, self.policy.standing_s, self.policy.hidden_s)
         self.awake, self._asleep = tracks[~spent], asleep[(asleep["id"] > 0) & (asleep["unseen_s"] < kept_s)]
+
+
+def _put_to_sleep(tracks: Tracks) -> Tracks:
+    """Each goes on as it did while it was whole, or stands. What shows of it again may be a part, and some way off."""
+    tracks["sighting"], tracks["log_size"], tracks["velocity"] = -1, tracks["whole_log_size"], tracks["whole_velocity"]
+    sizes = kalman.sizes(tracks)
+    stands = np.hypot(*tracks["velocity"].T) * PAUSE_S < WHOLE * sizes
+    tracks["resting_s"], tracks["velocity"][stands] = np.where(stands, tracks["resting_s"] + LOOK_S, 0), 0
+    tracks["middle_variance"], tracks["covariance"], tracks["size_variance"] = sizes**2, 0, 1
+    tracks["velocity_variance"] = np.where(stands, sizes / LOOK_S, kalman.MISFIT * np.hypot(*tracks["velocity"].T)) ** 2
+    return tracks
 
 
 def _joined(first: Tracks, second: Tracks) -> Tracks:
@@ -144,5 +189,4 @@ def _joined(first: Tracks, second: Tracks) -> Tracks:
 
 
 def _match(tracks: Tracks, measured: States, most_misfit: float) -> tuple[Integers, Integers]:
-    """A track that has no id yet gets only what fits it clearly better."""
     return best_pairs(kalman.costs(tracks, measured, most_misfit) + SENIORITY * (tracks["id"] == 0)[:, None], np.inf)

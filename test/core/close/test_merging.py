@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from moving_bg_ros.core.close.bodies import Body, grown_box
+from moving_bg_ros.core.close.bodies import Body, fitted_box
 from moving_bg_ros.core.close.framing import _is_shown, window_round
 from moving_bg_ros.core.close.look import Candidate
 from moving_bg_ros.core.close.merging import merged
@@ -39,5 +39,5 @@ def test_the_window_round_a_box_shows_it_well(left, top, width, height):
 def test_a_box_grows_over_its_limbs_but_not_into_a_neighbour_or_a_loose_part():
     levels = np.zeros((60, 60), np.uint8)
     levels[10:50, 20:40] = levels[30:34, 12:48] = levels[52:56, 20:40] = 255
-    grown = grown_box((20, 10, 40, 50), Body(levels, 0, 0, 1), np.array([(40, 0, 60, 60)]))
+    grown = fitted_box((20, 10, 40, 50), Body(levels, 0, 0, 1), np.array([(40, 0, 60, 60)]))
     assert grown == (12, 10, 40, 50)

@@ -37,9 +37,12 @@ def test_one_sighting_is_not_reported_nor_is_what_seems_not_to_move():
     assert not ids_in(follow([[seen(10, speed=0, logit=-0.5)]] * 50))
 
 
-def test_faint_evidence_adds_up_to_a_later_report():
-    sure, faint = ([*map(len, follow(driving(0, 30, logit=logit - JUDGED.bias)))].index(1) for logit in (5, 0.5))
-    assert sure == 1 and 4 < faint < 15
+def test_faint_evidence_adds_up_to_a_later_report_and_sooner_if_the_track_goes_somewhere():
+    def first_report(logit, speed):
+        looks = [[seen(speed * STEP_S * number, speed=speed, logit=logit - JUDGED.bias)] for number in range(30)]
+        return [*map(len, follow(looks))].index(1)
+
+    assert 1 == first_report(5, 3) < first_report(0.3, 60) < first_report(0.3, 3) < 15
 
 
 def test_looks_that_follow_closely_count_for_less():
@@ -67,7 +70,7 @@ def test_a_newcomer_far_from_a_hidden_track_does_not_get_its_id():
 
 @pytest.mark.parametrize(("seconds", "later_id"), [(60, 1), (70, 2)])
 def test_what_stops_is_not_reported_but_has_its_id_when_it_goes_on(seconds, later_id):
-    standing = [[seen(60, speed=0, logit=-3)]] * 25
+    standing = [[seen(60, speed=0, logit=1)]] * 25
     reports = follow([*driving(0, 10), *standing, *[[]] * (10 * seconds - 10), *driving(63, 10)])
     assert len(reports[14]) == 1 and not ids_in(reports[30:-10]) and reports[-1]["id"].tolist() == [later_id]
 
@@ -84,10 +87,28 @@ def test_velocity_is_against_the_background_whether_or_not_it_is_measured(speed)
     assert track["velocity"] == pytest.approx((60, 0), abs=1)
 
 
-def test_what_leaps_its_own_width_is_followed():
-    reports = follow([[seen(45 * number, speed=0, speed_error=800)] for number in range(8)], step_s=1 / 30)
+@pytest.mark.parametrize("speed_error", [80, 800])
+def test_what_leaps_its_own_width_is_followed(speed_error):
+    reports = follow([[seen(45 * number, speed=0, speed_error=speed_error)] for number in range(8)], step_s=1 / 30)
     assert [tracks["id"].tolist() for tracks in reports[2:]] == [[1]] * 6
     assert reports[-1]["velocity"][0, 0] == pytest.approx(45 * 30, rel=0.02)
+
+
+def test_flickers_that_are_not_in_line_are_no_leaps():
+    assert not ids_in(
+        follow([[seen(left, speed=0, speed_error=80)] for left in (0, 45, 0, 45, 140, 95, 190)], step_s=1 / 30)
+    )
+
+
+def test_what_goes_behind_something_comes_out_with_its_id():
+    going = [[seen(60 + 6 * number, width=20 - 6 * number, speed=40)] for number in range(4)]
+    coming = [[seen(200, width=6 * number, speed=40)] for number in range(1, 4)]
+    assert ids_in(follow([*driving(0, 10), *going, *[[]] * 17, *coming, *driving(204, 5)])) == {1}
+
+
+def test_what_rests_is_dropped_though_it_shimmers():
+    reports = follow([*driving(0, 10), *[[seen(60, speed=0, logit=2)]] * 60])
+    assert len(reports[18]) == 1 and sum(map(len, reports[40:])) < 8
 
 
 def test_a_flicker_nearby_gives_a_newcomer_no_false_velocity():
@@ -109,6 +130,7 @@ def test_two_that_cross_keep_their_ids():
 def test_a_track_that_no_window_showed_loses_no_evidence():
     tracker, nothing = Tracker(1, JUDGED), kalman.measurements(np.empty((0, 4)), np.empty(0), np.empty((0, 2)), 1.0)
     one = kalman.measurements(np.array([(0.0, 0, 20, 10)]), np.array([0.05]), np.zeros((1, 2)), np.ones(1))
+    tracker.predict(STILL_CAMERA, STEP_S, 0.0)
     tracker.update(one, np.array([5.0]), np.empty(0, bool))
     before = tracker.awake["evidence"].tolist()
     tracker.predict(STILL_CAMERA, STEP_S, 0.0)
