@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ..limits import FrameError
 
-ASSUMED_STEP_S = 1 / 30
+ASSUMED_STEP_S = round(1 / 30, 5)  # as measured steps are
 LONG_GAP_S = 2.0
 LONG_GAP_STEPS = 5  # so that a camera slower than one frame in LONG_GAP_S still works
 SLIGHT_STEP_BACK_S = 0.5  # A clock is being corrected, or a driver's stamps jitter, while the pictures run on.

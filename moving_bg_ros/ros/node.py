@@ -86,7 +86,7 @@ class DetectorNode(LifecycleNode):
         return TransitionCallbackReturn.SUCCESS
 
     def _configure(self) -> None:
-        self.get_logger().info("loading the kernels; the first start compiles them, which takes some seconds")
+        self.get_logger().info("loading the kernels; the first start compiles them, which takes about a minute")
         _prepare(self._config.detector)
         self._configured = True
 

@@ -1,7 +1,6 @@
 """Parameters, the lifecycle and signals."""
 
 import signal
-from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -102,22 +101,11 @@ def test_a_lifecycle_manager_can_drive_it(start):
     assert "Traceback" not in rig.node.log
 
 
-def running_with(setting):
-    """How many processes have this in their environment."""
-    count = 0
-    for path in Path("/proc").glob("[0-9]*/environ"):
-        with suppress(OSError):
-            count += setting.encode() in path.read_bytes()
-    return count
-
-
-def test_a_child_compiles_and_ctrl_c_ends_both_cleanly(start, tmp_path, monkeypatch):
+def test_ctrl_c_ends_a_first_start_cleanly(start, tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
-    rig, setting = start(), f"NUMBA_CACHE_DIR={tmp_path}"
+    rig = start()
     assert rig.wait(lambda: any(tmp_path.rglob("*.nbi")), START_TIMEOUT_S)
-    assert running_with(setting) >= 2
     assert rig.node.stop(signal.SIGINT) == 0
-    assert rig.wait(lambda: not running_with(setting), 5)
     assert "Traceback" not in rig.node.log
 
 

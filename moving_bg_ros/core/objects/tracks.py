@@ -22,7 +22,6 @@ LOOK_S = 0.1  # Looks that follow each other more closely say much the same, and
 MOST_GAIN, MOST_EVIDENCE = 2.4, 8.0  # logits: from one look, for or against; and in all
 TRAVEL_LOGIT = 1.2  # for a track that has gone its own size, beyond what the ground's error explains
 RESTING, PAUSE_S = 0.1, 1.0  # What goes fewer sizes a second rests. After a pause, that counts against it.
-HEAD = 0.0
 WHOLE = 0.6  # A box that has shrunk to this share of its area within a second is going behind something.
 
 
@@ -137,7 +136,7 @@ class Tracker:
     def _weigh(self, tracks: Tracks, logits: np.ndarray, examined: Flags) -> None:
         sighted = tracks["sighting"] >= 0
         tracks["logit"][examined] = np.append(logits, -np.inf)[tracks["sighting"][examined]].clip(-MOST_GAIN)
-        way_px = (np.hypot(*tracks["drift"].T) - self._ground_error_px_s) * np.minimum(tracks["age_s"] + HEAD, 1)
+        way_px = (np.hypot(*tracks["drift"].T) - self._ground_error_px_s) * np.minimum(tracks["age_s"], 1)
         travelled, rested = (way_px / kalman.sizes(tracks)).clip(0, 1), (tracks["resting_s"] / PAUSE_S - 1).clip(0)
         gains = tracks["logit"] + self.policy.bias + TRAVEL_LOGIT * travelled - MOST_GAIN * rested
         weights = examined * np.sqrt(np.minimum(tracks["unexamined_s"] / LOOK_S, 1))
