@@ -17,7 +17,7 @@ from .layers import CELLS, SIDE
 from .look import Candidate
 
 RIM = 0.2  # of a box's longer side, over which its body may reach beyond it
-FINER = 2.0  # Where the judge's pixels are this much finer than a window's, the body corrects the box.
+FINER = 2.0  # Where the judge's pixels are this much finer than a window's, they count for more, and correct the box.
 
 
 class Body(NamedTuple):
@@ -48,6 +48,8 @@ def body_of(candidate: Candidate, scene: Scene) -> Body:
     levels = np.empty((math.ceil((bottom - top) / step), math.ceil((right - left) / step)), np.uint8)
     added = np.ascontiguousarray(candidate.corrections.reshape(CELLS, CELLS, 2, 2).swapaxes(1, 2), np.float32)
     added, (x, y, scale), shape = added.reshape(SIDE, SIDE) * (127.5 / SURE_LOGIT / ONE), candidate.window, levels.shape
+    if scale > FINER * scene.factor:
+        added /= FINER
     added = _resampled(added, (left - x) / scale, (top - y) / scale, step / scale, shape)
     believed = _resampled(scene.belief, left / scene.factor, top / scene.factor, step / scene.factor, shape)
     cv2.add(believed, added, levels, dtype=cv2.CV_8U)
