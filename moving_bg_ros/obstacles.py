@@ -48,11 +48,8 @@ class Placed(Protocol):
 
 def areas_of(found: Placed, view: GroundView) -> Iterator[Area]:
     """Its footprint, if it has a place; and a lane from there towards the camera."""
-    camera, place, (away, nearest_m, wide) = (
-        view.world_from_camera[:2, 3],
-        np.array(found.position[:2]),
-        _nearest(found, view),
-    )
+    camera, place = view.world_from_camera[:2, 3], np.array(found.position[:2])
+    away, nearest_m, wide = _nearest(found, view)
     farthest_m = NEAR_M
     if np.isfinite(place).all():
         yield Area(place, np.array([found.size[0], 0]), np.array([0, found.size[1]]))

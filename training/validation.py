@@ -50,10 +50,8 @@ def watched(
 
 def marks(still: Still, result: Result) -> Marks:
     bodies = still.bodies[(still.bodies["is_mover"] | still.bodies["is_unsure"]) & (still.bodies["area"] > 0)]
-    boxes, found = (
-        np.c_[bodies["box"][:, :2], bodies["box"][:, 2:] - bodies["box"][:, :2]],
-        [each.xywh for each in result.detections],
-    )
+    boxes = np.c_[bodies["box"][:, :2], bodies["box"][:, 2:] - bodies["box"][:, :2]]
+    found = [each.xywh for each in result.detections]
     judged = bodies["is_mover"] & (boxes[:, 2:].prod(axis=1) >= SMALLEST_PX)
     hit = pair_boxes(found, boxes[judged])[1] >= HIT_IOU
     excused = pair_boxes(found, boxes[~judged])[1] >= NEAR_IOU

@@ -172,18 +172,15 @@ class JudgedPipeline(Pipeline):
         measured = self._measure(camera, given, watch)
         verdict = self._judge.judge(measured)
         watch.lap("judge")
-        self._learn(
-            verdict.movers, cv2.countNonZero(feed.ignored.cleared(verdict.movers)) / verdict.movers.size, camera, watch
-        )
+        flagged_share = cv2.countNonZero(feed.ignored.cleared(verdict.movers)) / verdict.movers.size
+        self._learn(verdict.movers, flagged_share, camera, watch)
         frame_from_key, error_px = scaling.in_input_pixels(camera.frame_from_previous), camera.agreement.parallax_px
         request = self._finder.request(frame_from_key, given.step_s, error_px * scaling.factor, effort is Effort.NEAR)
         watch.lap("objects")
         self._finder.take(self._close_look.examine(given.image, measured, verdict, request, frame_from_key, watch))
         self._not_background, self._moving = self._fixtures.added_to(verdict.movers), verdict.moving_now()
-        mismatch, self._mismatch = (
-            min(self._mismatch, measured.flow.noise),
-            measured.flow.noise,
-        )  # One jolt is no noise.
+        mismatch = min(self._mismatch, measured.flow.noise)  # One jolt is no noise.
+        self._mismatch = measured.flow.noise
         self._doubt = poor_visibility(feed.frame, mismatch) or camera.doubt or (SNOW if self._close_look.snows else "")
         self._key_frames += 1
         self.could_report = self._key_frames >= KEY_FRAMES_TO_REPORT

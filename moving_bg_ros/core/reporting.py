@@ -73,11 +73,9 @@ def _in_metres(place: tuple[float, ...], z: float, z_variance: float, timed: boo
     x, y, along_x, along_y, length, width, height, xx, xy, yy, along_xx, along_xy, along_yy = place
     if math.isnan(x):
         return ()
-    position, size, covariance = (
-        (x, y, z),
-        (length, width, height),
-        ((xx, xy, 0.0), (xy, yy, 0.0), (0.0, 0.0, z_variance)),
-    )
+    position = (x, y, z)
+    size = (length, width, height)
+    covariance = ((xx, xy, 0.0), (xy, yy, 0.0), (0.0, 0.0, z_variance))
     if math.isnan(along_x) or not timed:
         return position, UNKNOWN, size, covariance
     spread = (along_xx, along_xy, 0.0), (along_xy, along_yy, 0.0), (0.0, 0.0, 0.0)

@@ -85,10 +85,8 @@ def _on_the_ground(nodes: np.ndarray, spacing: float, places: np.ndarray) -> np.
 def _phantom(chance: Chance, still: Still, shape: tuple[int, ...]) -> np.ndarray:
     standing = ~still.bodies["is_mover"] & (still.bodies["area"] > 0) & [chance.happens(0.3) for _ in still.bodies]
     phantom = cv2.resize((standing * np.uint8(255)).take(still.ids), shape[::-1], interpolation=cv2.INTER_AREA)
-    middle, size = (
-        (chance.uniform(0, shape[1]), chance.uniform(0, shape[0])),
-        (chance.scale(5, 60), chance.scale(5, 60)),
-    )
+    middle = (chance.uniform(0, shape[1]), chance.uniform(0, shape[0]))
+    size = (chance.scale(5, 60), chance.scale(5, 60))
     return cv2.ellipse(phantom, (middle, size, chance.uniform(0, 180)), 255, -1)
 
 

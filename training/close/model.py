@@ -56,10 +56,8 @@ def draw_batch(stores: list[np.ndarray], random: np.random.Generator, progress: 
         labels[index] = example["labels"]
     for name in set(LABELS.names or ()) - {"snow"}:
         labels[name][:half] = labels[name][:half, :, ::-1].copy()
-    labels["box"][:half], labels["shift"][:half, ..., 0] = (
-        labels["box"][:half, ..., [2, 1, 0, 3]],
-        -labels["shift"][:half, ..., 0],
-    )
+    labels["box"][:half] = labels["box"][:half, ..., [2, 1, 0, 3]]
+    labels["shift"][:half, ..., 0] *= -1
     return Batch(cues, labels, progress >= LATE)
 
 
@@ -93,17 +91,13 @@ def losses(parameters: Parameters, batch: Batch) -> dict[str, Tensor]:
     placed = truth["box_weight"] > 0
     if batch.is_late:
         truth["box_weight"] *= 1.3 * (USUAL_ERROR / objects[..., BOX_ERROR].detach().exp()).clamp(0.3, 3)
+    chance_loss = entropy(objects[..., [MOVER, MOVING]], chances, truth["weight"][..., None], reduction="sum")
+    placements = {name: truth[name][placed] for name in ("box", "box_weight", "shift", "shift_weight")}
     return {
-        "chances": entropy(objects[..., [MOVER, MOVING]], chances, truth["weight"][..., None], reduction="sum")
-        / 3
-        / len(cues),
+        "chances": chance_loss / 3 / len(cues),
         "bodies": 8 * entropy(bodies, truth["cover"] / 255, body_weight),
         "snow": 0.5 * entropy(snow, truth["snow"]),
-        **_geometry(
-            objects[placed],
-            {name: truth[name][placed] for name in ("box", "box_weight", "shift", "shift_weight")},
-            len(cues),
-        ),
+        **_geometry(objects[placed], placements, len(cues)),
     }
 
 
@@ -115,15 +109,12 @@ def _geometry(objects: Tensor, truth: dict[str, Tensor], count: int) -> dict[str
     box_loss = 2 * box_error.clamp(max=0.5) + 0.5 * (raw - (box / STRIDE).asinh()).abs().mean(dim=1)
     raw, shift = objects[:, SHIFT : SHIFT + 2], truth["shift"]
     shift_error = (raw.clamp(-6, 6).sinh() - shift).abs().mean(dim=1)
+    box_doubt = truth["box_weight"] * _laplace(objects[:, BOX_ERROR], box_error + 0.005)
+    shift_doubt = truth["shift_weight"] * _laplace(objects[:, SHIFT_ERROR], shift_error + 0.05)
     return {
-        "boxes": 1.0 * (truth["box_weight"] * box_loss).sum() / count,
+        "boxes": (truth["box_weight"] * box_loss).sum() / count,
         "shifts": 0.25 * (truth["shift_weight"] * (raw - shift.asinh()).abs().mean(dim=1)).sum() / count,
-        "errors": 0.04
-        * (
-            truth["box_weight"] * _laplace(objects[:, BOX_ERROR], box_error + 0.005)
-            + truth["shift_weight"] * _laplace(objects[:, SHIFT_ERROR], shift_error + 0.05)
-        ).sum()
-        / count,
+        "errors": 0.04 * (box_doubt + shift_doubt).sum() / count,
     }
 
 

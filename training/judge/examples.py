@@ -66,10 +66,8 @@ def examples(seed: int, weights: Weights) -> Iterator[np.ndarray]:
     decoys = _decoys(chance, clip[min(misled_from, len(clip) - 1)])
     blot = np.zeros((HEIGHT, WIDTH), np.uint8)
     if chance.happens(0.5):
-        middle, size = (
-            (chance.uniform(0, WIDTH), chance.uniform(0, HEIGHT)),
-            (chance.scale(15, 160), chance.scale(15, 160)),
-        )
+        middle = (chance.uniform(0, WIDTH), chance.uniform(0, HEIGHT))
+        size = (chance.scale(15, 160), chance.scale(15, 160))
         cv2.ellipse(blot, (middle, size, chance.uniform(0, 180)), 255, -1)
     for number, frame in enumerate(clip):
         detector.mislead(frame.share(decoys) | blot if number in misled else None)

@@ -56,12 +56,10 @@ class Builder:
             textures.NATURAL,
         )
         paving = patterned(chance, chance.near(chance.colour(0.1), 0.08), chance.scale(2, 12), chance.scale(0.1, 0.8))
-        gap, dash, built, leafy = (
-            chance.scale(1.5 if self._poses[0][2, 3] > 3 else 8, 60),
-            chance.uniform(1, 3),
-            chance.choice((0, 0.5, 0.95, 0.95)),
-            chance.scale(3, 25),
-        )
+        gap = chance.scale(1.5 if self._poses[0][2, 3] > 3 else 8, 60)
+        dash = chance.uniform(1, 3)
+        built = chance.choice((0, 0.5, 0.95, 0.95))
+        leafy = chance.scale(3, 25)
         gap = chance.scale(0.3, 3) if jammed else gap
         if self._poses[0][2, 3] > 12:
             built *= chance.random()
@@ -94,10 +92,8 @@ class Builder:
                 self._spaced(min(reach, 55), 0.2, 2 / crowd, side * (kerb + walk / 2)) if self._view_m < 130 else []
             ):
                 y, crosses = side * (kerb + chance.uniform(0.3, walk)), chance.happens(0.15)
-                body, heading = (
-                    things.MAKERS[chance.weighted(person=12, rider=1, oddity=0.7)](chance),
-                    chance.choice((0, math.pi)),
-                )
+                body = things.MAKERS[chance.weighted(person=12, rider=1, oddity=0.7)](chance)
+                heading = chance.choice((0, math.pi))
                 for friend in range(chance.choice((1, 1, 2, 3))):
                     companion = things.person(chance)._replace(speed=body.speed) if friend else body
                     self._body(
@@ -252,10 +248,8 @@ class Builder:
         chance, (x, y, _), ahead = self._chance, self._poses[0][:3, 3], self._poses[0][:2, 2]
         kind, far = chance.weighted(tree=3, house=2, fence=1, heap=1), self._distance * chance.scale(1.3, 6) + 4
         for _ in range(chance.choice((0, 6, 20, 30))):
-            bearing, away = (
-                math.atan2(ahead[1], ahead[0]) + chance.within(self._view_m / self._distance),
-                far * chance.uniform(1, 1.7),
-            )
+            bearing = math.atan2(ahead[1], ahead[0]) + chance.within(self._view_m / self._distance)
+            away = far * chance.uniform(1, 1.7)
             self._scenery(
                 kind if chance.happens(0.7) else "tree", x + away * math.cos(bearing), y + away * math.sin(bearing)
             )

@@ -105,19 +105,15 @@ def _driving(
 ) -> tuple[Camera, Builder]:
     lanes, turn_rate = chance.choice((1, 1, 2)), chance.within(0.35 if chance.happens(0.25) else 0.03)
     if rig == "car":
-        y, speed, height, crowd = (
-            -LANE_M * chance.uniform(0.2, lanes - 0.2),
-            chance.uniform(1.5, 13),
-            chance.uniform(1.1, 2),
-            chance.scale(0.03, 0.3),
-        )
+        y = -LANE_M * chance.uniform(0.2, lanes - 0.2)
+        speed = chance.uniform(1.5, 13)
+        height = chance.uniform(1.1, 2)
+        crowd = chance.scale(0.03, 0.3)
     else:
-        y, speed, height, crowd = (
-            chance.sign() * ((lanes + 0.7) * LANE_M + 1.3),
-            chance.uniform(0.4, 2),
-            chance.uniform(0.4, 1.5),
-            chance.scale(0.1, 0.7),
-        )
+        y = chance.sign() * ((lanes + 0.7) * LANE_M + 1.3)
+        speed = chance.uniform(0.4, 2)
+        height = chance.uniform(0.4, 1.5)
+        crowd = chance.scale(0.1, 0.7)
     route = Route(0, y, 0, -turn_rate * seconds / 2, speed * chance.happens(0.93), turn_rate)
     camera = rigs.wheels(chance, size, route, height, chance.scale(0.0004, 0.004))
     builder = Builder(chance, camera, seconds, busy * (0.7 if rig == "car" else 1))

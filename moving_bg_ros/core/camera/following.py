@@ -37,10 +37,8 @@ def _follow(
     scale = 2.0**level
     for row in range(len(middles)):
         if levels[row] == level:
-            left, top = (
-                math.floor(middles[row, 0] / scale - klt.CENTRE),
-                math.floor(middles[row, 1] / scale - klt.CENTRE),
-            )
+            left = math.floor(middles[row, 0] / scale - klt.CENTRE)
+            top = math.floor(middles[row, 1] / scale - klt.CENTRE)
             template = klt.template_at(before, left, top)
             x, y = _search(
                 template.pixels,

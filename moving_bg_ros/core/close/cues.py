@@ -89,18 +89,10 @@ class Scene:
         """Fill `cues`: CELLS x CELLS x INPUTS, times ONE."""
         level = min(int(math.log2(window.scale / 0.75)), len(self._now.colour) - 1)
         snapshots = self._now, *(each.snapshot for each in self.earlier)
-        greys, colours = (
-            tuple(each.grey[level] for each in snapshots),
-            (self._now.colour[level], snapshots[2].colour[level]),
-        )
-        _cut(
-            window,
-            _Level(greys, colours, 2.0**-level, *self._now.shapes[level]),
-            self._alignments,
-            self._wide,
-            self._whole,
-            cues,
-        )
+        greys = tuple(each.grey[level] for each in snapshots)
+        colours = self._now.colour[level], snapshots[2].colour[level]
+        pictures = _Level(greys, colours, 2.0**-level, *self._now.shapes[level])
+        _cut(window, pictures, self._alignments, self._wide, self._whole, cues)
 
 
 @kernel
@@ -148,19 +140,10 @@ def _sample_now(scale: float, places: Floats, level: _Level, wide: _Wide, planes
     for k in range(4):
         x, y = (k % 2 - 0.5) * scale, (k // 2 - 0.5) * scale
         sample(greys[0][0], MARGIN, height, width, places, x, y, shrink, planes[CUE.brightness + k])
-        sample(
-            wide.belief,
-            0,
-            len(wide.belief),
-            wide.belief.shape[1],
-            places,
-            x,
-            y,
-            1 / wide.factor,
-            planes[CUE.belief + k],
-        )
+        believed = planes[CUE.belief + k]
+        sample(wide.belief, 0, len(wide.belief), wide.belief.shape[1], places, x, y, 1 / wide.factor, believed)
         for cell in range(_AREA):
-            planes[CUE.belief + k, cell] *= planes[CUE.inside, cell] * np.float32(1 / 255)
+            believed[cell] *= planes[CUE.inside, cell] * np.float32(1 / 255)
     for k in range(2):
         sample(greys[2][0], MARGIN, height, width, places, (k - 0.5) * scale, (k - 0.5) * scale, shrink, spare[k])
     for cell in range(_AREA):
@@ -220,10 +203,8 @@ def _sample_judge(places: Floats, wide: _Wide, planes: Floats) -> None:
         for c in range(CELLS):
             target[c] = blocks[columns[c] >> np.uint64(GATE_LEVEL)] * np.float32(1 / ONE)
         for index, cue in enumerate(_JUDGES_CUES):
-            line, target = (
-                cells[MARGIN + row, 2 * (MARGIN + cue // 2 * pair_step) + cue % 2 :],
-                planes[CUE.gate + 1 + index, first:],
-            )
+            line = cells[MARGIN + row, 2 * (MARGIN + cue // 2 * pair_step) + cue % 2 :]
+            target = planes[CUE.gate + 1 + index, first:]
             for c in range(CELLS):
                 target[c] = line[columns[c] + columns[c]] * np.float32(1 / ONE)
 

@@ -20,7 +20,7 @@ LEAST_PX, MOST_PX = 17, 38  # What fills less or more is better seen at another 
 BORDER_PX = 3  # and what comes this near to the window's edge, from elsewhere.
 SECOND_LOOK_LOGIT = -1.0  # What is badly framed, and fainter than this, is dropped.
 MOST_TRIES = 3
-SURE_LOGIT = 2.5  # A closer look at a part of what is this sure would only take it for a thing of its own.
+KNOWN_LOGIT = 2.5  # A closer look at a part of what is this sure would only take it for a thing of its own.
 
 
 def window_round(box: Box) -> Window:
@@ -67,7 +67,7 @@ class Looks:
             for each in found:
                 if _is_shown(each.box, self._windows[-1:], self.known[:0]):
                     self._candidates.append(each)
-                    self.known = np.concatenate([self.known, [each.box]]) if each.mover > SURE_LOGIT else self.known
+                    self.known = np.concatenate([self.known, [each.box]]) if each.mover > KNOWN_LOGIT else self.known
                 elif each.mover > SECOND_LOOK_LOGIT and tries < MOST_TRIES:
                     waiting.append((each.box, tries + 1))
 

@@ -85,11 +85,9 @@ class History:
         origins = (self._nodes + step) / self._spacing
         for kept in self._kept:
             kept.shifts = step + _at(kept.shifts, origins, cv2.INTER_LINEAR)
-            kept.age_s, kept.gain, kept.offset = (
-                kept.age_s + motion.step_s,
-                kept.gain * gain,
-                kept.offset * gain + offset,
-            )
+            kept.age_s = kept.age_s + motion.step_s
+            kept.gain = kept.gain * gain
+            kept.offset = kept.offset * gain + offset
 
     def _refined(self, kept: _Kept, on_movers: Mask) -> Alignment:
         """Small errors add up from step to step. Each node is matched, and then takes its neighbours' median."""

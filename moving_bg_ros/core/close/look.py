@@ -59,9 +59,8 @@ class Looker:
         """The objects, and the logit that snow falls."""
         scene.cut(window, self.cues)
         self._network.run()
-        count, snow = _read(
-            self.objects, self._bodies, self.cues, window, scene.earlier[0].age_s, scene.shape, self._found
-        )
+        age_s = scene.earlier[0].age_s
+        count, snow = _read(self.objects, self._bodies, self.cues, window, age_s, scene.shape, self._found)
         corrections = self._bodies[..., :4].copy() if count else self._bodies
         return [
             Candidate((left, top, right, bottom), mover, moving, error, (x, y), speed_error, peak, window, corrections)
@@ -108,10 +107,8 @@ def _read(
         row, (r, c), votes = found[count], divmod(leader, ANCHORS), 0.0
         row[:4], row[4], row[5] = 0.0, logits[leader], objects[r, c, MOVING] / ONE
         row[6], to_speed = math.exp(objects[r, c, BOX_ERROR] / ONE), window.scale / age_s
-        row[7], row[8] = (
-            math.sinh(objects[r, c, SHIFT] / ONE) * to_speed,
-            math.sinh(objects[r, c, SHIFT + 1] / ONE) * to_speed,
-        )
+        for axis in range(2):
+            row[7 + axis] = math.sinh(objects[r, c, SHIFT + axis] / ONE) * to_speed
         row[9] = SHIFT_TAIL * math.exp(objects[r, c, SHIFT_ERROR] / ONE) * to_speed
         for anchor in range(len(logits)):
             if anchor == leader or (logits[anchor] > LEAST_LOGIT and iou(boxes[anchor], boxes[leader]) > SAME_IOU):

@@ -14,8 +14,9 @@ from .layers import ANCHORS, STRIDE
 from .look import LEAST_LOGIT, Candidate
 
 SAME_IOU = 0.4
-WIDER, SMALLEST_PX, VOTE = 1.3, 5.0, 1.0
-HOLDS = 0.2
+WIDER = 1.3  # A window has a vote on an object if its scale is this many times that of the object's own,
+SMALLEST_PX = 5.0  # and the object is still this large in it.
+UNION_SHARE = 0.2  # Each better box inside a box counts as covering this much more of it, for the gaps between them.
 WHOLE_LEAD = 0.4  # logits for each doubling of a box's area, since a wider window has seen more
 
 
@@ -39,14 +40,11 @@ def _average_over_wider(rows: Table, windows: Table, logits: Shorts) -> None:
             resolves = window[2] > WIDER * row[4] and max(width, height) > SMALLEST_PX * window[2]
             if resolves and min(r, c) > 0 and max(r, c) < ANCHORS - 1:
                 across, down = max(width / step / 4, 0.75), max(height / step / 4, 0.75)
-                middle = anchors[
-                    max(math.ceil(r - down), 0) : int(r + down) + 1, max(math.ceil(c - across), 0) : int(c + across) + 1
-                ]
-                votes, mover, moving = (
-                    votes + VOTE,
-                    mover + VOTE * middle[..., 0].max() / ONE,
-                    moving + VOTE * middle[..., 1].max() / ONE,
-                )
+                top, left = max(math.ceil(r - down), 0), max(math.ceil(c - across), 0)
+                middle = anchors[top : int(r + down) + 1, left : int(c + across) + 1]
+                votes += 1
+                mover += middle[..., 0].max() / ONE
+                moving += middle[..., 1].max() / ONE
         row[5], row[6] = mover / votes, moving / votes
 
 
@@ -71,7 +69,7 @@ def _distinct(boxes: Table, settled: Table) -> Flags:
         for better in range(index):
             if kept[better]:
                 holds = share_in(boxes[better], box) > PART
-                covered += share_in(box, boxes[better]) + (iou(box, boxes[better]) > SAME_IOU) + holds * HOLDS
+                covered += share_in(box, boxes[better]) + (iou(box, boxes[better]) > SAME_IOU) + holds * UNION_SHARE
         for other in settled:
             covered += share_in(box, other) * (iou(box, other) < SAME_IOU)
         kept[index] = covered < PART

@@ -48,11 +48,10 @@ class FinePass:
         ratios = strengths / (cv2.blur(strengths, (SURROUND, SURROUND)) + np.float32(FAINTEST * contrast))
         found = np.flatnonzero((ratios > LEAST_RATIO) & (strengths >= cv2.dilate(strengths, None)))
         found = found[np.argsort(-ratios.flat[found], kind="stable")]
-        self._peaks = np.stack([across.flat[found], down.flat[found]], axis=1, dtype=float)
+        self._peaks = np.column_stack([across.flat[found], down.flat[found]]).astype(float)
         self._count = math.ceil(math.sqrt(shape[0] * shape[1]) / PX_A_PROPOSAL)
-        self.clutter = (
-            float(ratios.flat[found[2 * self._count]] / LEAST_RATIO - 1) if len(found) > 2 * self._count else 0.0
-        )
+        beyond = found[2 * self._count :]
+        self.clutter = float(ratios.flat[beyond[0]] / LEAST_RATIO - 1) if len(beyond) else 0.0
 
     def proposals(self, taken: Table) -> Table:
         """Boxes round the clearest peaks that lie in none of those `taken`, and were not just proposed."""

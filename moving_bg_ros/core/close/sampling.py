@@ -48,11 +48,9 @@ def sample(
 ) -> None:  # fmt: skip
     """A grey image, at `times` the 2 x N `places` moved by (x, y). Only fetching pixels is not done in vectors."""
     count, stride = len(values), image.shape[1]
-    starts, shares, corners = (
-        np.empty(count, np.uint32),
-        np.empty((2, count), np.float32),
-        np.empty((4, count), np.uint8),
-    )
+    starts = np.empty(count, np.uint32)
+    shares = np.empty((2, count), np.float32)
+    corners = np.empty((4, count), np.uint8)
     _taps(places, x, y, times, height, width, stride, starts, shares)
     upper = image.reshape(-1)[margin * (stride + 1) :]
     lower, one = upper[stride:], np.uint64(1)
@@ -61,23 +59,19 @@ def sample(
         corners[0, index], corners[1, index] = upper[start], upper[start + one]
         corners[2, index], corners[3, index] = lower[start], lower[start + one]
     for i in range(count):
-        a, b, c, d = (
-            np.float32(corners[0, i]),
-            np.float32(corners[1, i]),
-            np.float32(corners[2, i]),
-            np.float32(corners[3, i]),
-        )
+        a = np.float32(corners[0, i])
+        b = np.float32(corners[1, i])
+        c = np.float32(corners[2, i])
+        d = np.float32(corners[3, i])
         values[i] = mixed(a, b, c, d, shares[0, i], shares[1, i])
 
 
 @inline
 def sample_colour(image: Image, places: Floats, times: float, redness: Floats, greenness: Floats) -> None:
     count, (height, width, _) = len(redness), image.shape
-    starts, shares, corners = (
-        np.empty(count, np.uint32),
-        np.empty((2, count), np.float32),
-        np.empty((2, 4, count), np.int16),
-    )
+    starts = np.empty(count, np.uint32)
+    shares = np.empty((2, count), np.float32)
+    corners = np.empty((2, 4, count), np.int16)
     _taps(places, 0.0, 0.0, times, height, width, width, starts, shares)
     pixels = image.reshape(-1, 3)
     for index in range(count):

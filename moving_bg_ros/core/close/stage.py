@@ -65,10 +65,8 @@ class CloseLook:
         watch.lap("fine")
 
         settled, regions = request.tracked[~request.due], regions_of(verdict.belief, self._ignored, self._factor)
-        looks, large_enough = (
-            Looks(scene, self._looker, settled),
-            np.prod(regions[:, 2:] - regions[:, :2], 1) > request.least_area,
-        )
+        large_enough = np.prod(regions[:, 2:] - regions[:, :2], 1) > request.least_area
+        looks = Looks(scene, self._looker, settled)
         looks.at(_largest_first(np.concatenate([request.tracked[request.due], regions[large_enough]])), MOST_LOOKS)
         if is_full:
             peaks = fine_pass.proposals(looks.known)

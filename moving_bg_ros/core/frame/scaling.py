@@ -30,10 +30,8 @@ class Scaling:
         self.input_shape = (input_height, input_width)
         self.shape = (int(input_height / self.factor + 1e-9), int(input_width / self.factor + 1e-9))
         # Rows are summed to 10 bits, and columns then to 16.
-        self._down, self._across = (
-            _area_taps(self.shape[0], self.factor, 256),
-            _area_taps(self.shape[1], self.factor, 64),
-        )
+        self._down = _area_taps(self.shape[0], self.factor, 256)
+        self._across = _area_taps(self.shape[1], self.factor, 64)
 
     def shrink(self, frame: Image, workers: Workers) -> Image:
         (height, width), shrunk = self.shape, np.empty((*self.shape, frame.shape[2]), np.uint8)

@@ -14,7 +14,7 @@ from ...settings import Settings
 from ..camera.following import follow
 from ..camera.projection import projected
 from ..close.bodies import Body, body_of, with_fitted_boxes
-from ..close.framing import SURE_LOGIT
+from ..close.framing import KNOWN_LOGIT
 from ..close.stage import Request, Seen
 from ..compiled.patch import SIDE
 from ..frame.feed import Feed
@@ -39,27 +39,23 @@ class JudgedFinder:
     def request(self, frame_from_key: Matrix, elapsed_s: float, ground_error_px: float, only_near: bool) -> Request:
         """Moves the tracks on to a key frame, and says what to look at in it."""
         tracks = self.tracker.awake
+        middles = projected(frame_from_key, tracks["middle"]) + tracks["velocity"] * elapsed_s
+        self.tracker.let_go(((middles < 0) | (middles > self._feed.scaling.input_shape[::-1])).any(axis=1))
+        tracks = self.tracker.awake
         velocities = self._followed(tracks, frame_from_key, elapsed_s)
         tracks["followed"] = followed = ~np.isnan(velocities[:, 0])
         self.tracker.predict(frame_from_key, elapsed_s, ground_error_px, velocities)
-        is_sure = (
-            (tracks["evidence"] == MOST_EVIDENCE)
-            & (tracks["logit"] > SURE_LOGIT)
-            & followed
-            & (tracks["unexamined_s"] < SETTLED_S)
-        )
-        due = (kalman.sizes(tracks) ** 2 > self._near_area) | ~(is_sure | only_near)
+        is_sure = (tracks["evidence"] == MOST_EVIDENCE) & (tracks["logit"] > KNOWN_LOGIT)
+        is_settled = is_sure & followed & (tracks["unexamined_s"] < SETTLED_S)
+        due = (kalman.sizes(tracks) ** 2 > self._near_area) | ~(is_settled | only_near)
         return Request(kalman.boxes_of(tracks), due, self._near_area * only_near)
 
     def take(self, seen: Seen) -> None:
         found, bodies = with_fitted_boxes(seen.candidates, seen.scene)
-        rows = np.array(
-            [(*each.box, *each.velocity, each.box_error, each.velocity_error, each.logit) for each in found]
-        )
-        rows = rows.reshape(-1, 9)
-        self.tracker.update(
-            kalman.measurements(rows[:, :4], rows[:, 6], rows[:, 4:6], rows[:, 7]), rows[:, 8], seen.examined
-        )
+        numbers = [(*each.box, each.box_error, *each.velocity, each.velocity_error, each.logit) for each in found]
+        rows = np.array(numbers).reshape(-1, 9)
+        measured = kalman.measurements(rows[:, :4], rows[:, 4], rows[:, 5:7], rows[:, 7])
+        self.tracker.update(measured, rows[:, 8], seen.examined)
 
         tracks, earlier, self._bodies = self.tracker.awake, self._bodies, {}
         for number, row, (x, y) in zip(*(tracks[name].tolist() for name in ("id", "sighting", "middle")), strict=True):
@@ -105,9 +101,7 @@ def moving_levels(of_key: Callable[[], Mask], frame_from_key: Matrix, objects: O
     """How surely each pixel of the working size moves: by the judge, or by its track where an object is too small."""
     levels = of_key()
     levels = cv2.warpPerspective(levels, frame_from_key, levels.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
-    for (left, top, width, height), score in zip(
-        (objects.xywh / factor).tolist(), objects.scores.tolist(), strict=True
-    ):
+    for left, top, width, height, score in np.column_stack([objects.xywh / factor, objects.scores]).tolist():
         if min(width, height) < SIDE:
             part = levels[int(top) : math.ceil(top + height), int(left) : math.ceil(left + width)]
             np.maximum(part, round(255 * score), out=part)

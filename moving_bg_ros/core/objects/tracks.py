@@ -71,6 +71,12 @@ class Tracker:
         self._asleep: Tracks = np.empty(0, TRACK)
         self._leapers, self._ground_error_px_s, self._step_s = np.empty(0, bool), 0.0, LOOK_S
 
+    def let_go(self, leaving: Flags) -> None:
+        """A track that stayed at the picture's edge would take over whatever comes in there."""
+        if leaving.any():
+            self.awake["evidence"][leaving] = 0
+            self._sort_out(self.awake)
+
     def predict(
         self, frame_from_previous: Matrix, step_s: float, ground_error_px: float, velocities: Table | None = None
     ) -> None:
@@ -90,10 +96,8 @@ class Tracker:
         old, leapt = self.awake, self._pair(measured, logits)
         (rows,), fresh = np.nonzero(old["sighting"] >= 0), np.ones(len(measured), bool)
         kalman.correct(old, rows, measured, old["sighting"][rows])
-        fresh[old["sighting"][rows]], old["unexamined_s"][leapt] = (
-            False,
-            0,
-        )  # Chance makes leaps too: they earn nothing.
+        fresh[old["sighting"][rows]] = False
+        old["unexamined_s"][leapt] = 0  # Chance makes leaps too, so they earn nothing.
 
         new = np.zeros(np.count_nonzero(fresh), TRACK)
         new[list(kalman.STATE.names or ())] = measured[fresh]
@@ -120,16 +124,13 @@ class Tracker:
         return left[rows]
 
     def _note_motion(self, tracks: Tracks) -> None:
-        tracks["drift"] += (tracks["velocity"] - tracks["drift"]) * np.minimum(
-            self._step_s / np.minimum(tracks["age_s"] + self._step_s, PAUSE_S / 2), 1
-        )[:, None]
-        rests = np.minimum(np.hypot(*tracks["velocity"].T), np.hypot(*tracks["drift"].T)) < RESTING * kalman.sizes(
-            tracks
-        )
+        gains = np.minimum(self._step_s / np.minimum(tracks["age_s"] + self._step_s, PAUSE_S / 2), 1)
+        tracks["drift"] += (tracks["velocity"] - tracks["drift"]) * gains[:, None]
+        speeds = np.minimum(np.hypot(*tracks["velocity"].T), np.hypot(*tracks["drift"].T))
+        rests = speeds < RESTING * kalman.sizes(tracks)
         tracks["resting_s"] = (tracks["resting_s"] + np.where(rests, 1, -2) * self._step_s).clip(0, 2 * PAUSE_S)
-        whole = tracks["whole_log_size"] = np.maximum(
-            tracks["whole_log_size"] + np.log(WHOLE) / 4 * self._step_s, tracks["log_size"]
-        )
+        faded = tracks["whole_log_size"] + np.log(WHOLE) / 4 * self._step_s
+        whole = tracks["whole_log_size"] = np.maximum(faded, tracks["log_size"])
         is_whole = ((tracks["log_size"] - whole).sum(axis=1) > np.log(WHOLE) / 3) & (tracks["sighting"] >= 0)
         tracks["whole_velocity"][is_whole] = tracks["velocity"][is_whole]
 

@@ -101,10 +101,8 @@ def _correct(track: np.ndarray, x: int, measured: np.ndarray, noise: np.ndarray,
     off_x, off_y, scale = measured[x] - track[_STATE, x], measured[y] - track[_STATE, y], 1 / (xx * yy - xy * xy)
     if not (yy * off_x**2 - 2 * xy * off_x * off_y + xx * off_y**2) * scale <= most_surprise:
         return False
-    with_x, with_y = (
-        (track[x, 0], track[x, 1], track[x, 2], track[x, 3]),
-        (track[y, 0], track[y, 1], track[y, 2], track[y, 3]),
-    )
+    with_x = (track[x, 0], track[x, 1], track[x, 2], track[x, 3])
+    with_y = (track[y, 0], track[y, 1], track[y, 2], track[y, 3])
     for row in range(4):
         gain_x, gain_y = (with_x[row] * yy - with_y[row] * xy) * scale, (with_y[row] * xx - with_x[row] * xy) * scale
         track[_STATE, row] += gain_x * off_x + gain_y * off_y

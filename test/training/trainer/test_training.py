@@ -59,7 +59,7 @@ def test_training_learns_validates_and_resumes_to_the_same_weights(network, tmp_
     assert all(np.array_equal(whole[name], resumed[name]) for name in whole)
 
     stores = [np.load(path) for path in (tmp_path / "whole").glob("examples-*.npy")]
-    batch = course.draw_batch(stores, np.random.default_rng(0))
+    batch = course.draw_batch(stores, np.random.default_rng(0), 0.0)
     before, after = (sum(course.losses(as_parameters(each), batch).values()) for each in (course.start(), whole))
     assert after < 0.9 * before
     with pytest.raises(ValueError, match="another plan"):
@@ -70,7 +70,7 @@ def test_the_trainer_and_the_detector_compute_the_same_belief(watching, monkeypa
     detector, frame = watching
     for name, value in {"SHAPES": [(1, ROWS, COLUMNS)], "FORGETS": 0}.items():
         monkeypatch.setattr(batches, name, value)
-    batch = batches.draw_batch([as_example(detector.verdict, frame)[None]], np.random.default_rng(0))
+    batch = batches.draw_batch([as_example(detector.verdict, frame)[None]], np.random.default_rng(0), 0.0)
     verdict = forward(judge.LAYERS, as_parameters(JUDGE), torch.from_numpy(batch.inputs))["verdict"]
     logits = pixel_logits(verdict, torch.from_numpy(batch.cues), batch.spots).numpy()
     ours = (detector.verdict.belief / 127.5 - 1) * SURE_LOGIT
@@ -87,7 +87,7 @@ def test_they_find_the_same_in_a_window_and_so_do_its_labels_mirrored_or_not(wat
     looker.look(looker.scene, window)
     example = examples.as_example(looker.cues, window, still, np.zeros((len(still.bodies), 2)))
     monkeypatch.setattr(model, "RECOLOURED", 0)
-    cues, labels = (each[[0, -1]] for each in model.draw_batch([example[None]], np.random.default_rng(0)))
+    cues, labels = (each[[0, -1]] for each in model.draw_batch([example[None]], np.random.default_rng(0), 0.0)[:2])
     objects = forward(close.LAYERS, as_parameters(CLOSE), torch.from_numpy(cues * np.float32(2 / ONE)))["objects"]
     np.testing.assert_allclose(objects[1], looker.objects / ONE, atol=0.15)
     assert np.array_equal(cues[0, :, ::-1, CUE.recent], cues[1, :, :, CUE.recent_right])
