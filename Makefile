@@ -70,7 +70,7 @@ reference: setup ## rewrite the parameter lists in config/ and docs/ from the co
 pictures: setup ## redraw the pictures in docs/
 	$(BIN)/python -m tools.pictures
 
-baseline: setup ## rewrite the accuracy that the tests hold the detector to
+baseline: setup ## raise the accuracy that the tests hold the detector to
 	PYTHONPATH=. $(BIN)/python test/test_default_accuracy.py
 
 demo-clip: setup ## render the clip that the demos play

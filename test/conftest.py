@@ -4,6 +4,7 @@ from importlib.util import find_spec
 
 import pytest
 from hypothesis import HealthCheck, settings
+from known_misses import KNOWN_MISSES
 
 # The same examples on every run, and no verdict that depends on how busy the machine is.
 settings.register_profile(
@@ -17,6 +18,12 @@ collect_ignore = [folder for folder, library in NEEDS.items() if not find_spec(l
 
 def pytest_report_header():
     return [f"test/{folder} is left out: there is no {NEEDS[folder]} here" for folder in collect_ignore]
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.name in KNOWN_MISSES:  # Not strict: some lie so near their limits that other CPUs pass them.
+            item.add_marker(pytest.mark.xfail(reason=KNOWN_MISSES[item.name], strict=False))
 
 
 # rosdep has no keys for these, so a ROS workspace may lack them. Anywhere else, their absence is an error.

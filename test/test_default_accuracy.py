@@ -1,8 +1,9 @@
 """The default detector on simulated scenes with known answers.
 
-`make baseline` rewrites the baseline, for when accuracy has changed on purpose.
+The baseline holds the best that each figure has been. `make baseline` raises it.
 """
 
+import functools
 import itertools
 import json
 from pathlib import Path
@@ -28,6 +29,7 @@ FRAMES = {"fly_over": 40, "parallax": 30, "exposure_step": 40, "cloud_shadow": 3
 FRAMES |= {"stop_and_go": 80, "crossing": 75, "still_camera": 45, "low_texture": 22, "crowd": 16, "street": 30}
 
 
+@functools.lru_cache(maxsize=1)
 def watched(name):
     frames = film(name, FRAMES[name], (640, 480) if name == "low_texture" else SIZE)
     return frames, run(Detector(), frames)
@@ -107,11 +109,13 @@ def check_street(frames, results):
     assert all((result.mask & frame.mask).any() for frame, result in zip(frames[10:], results[10:], strict=True))
 
 
+@pytest.mark.parametrize("aspect", ["behaviour", "pixel_f", "box_f1"])
 @pytest.mark.parametrize("name", FRAMES)
-def test_scene(name):
-    frames, results = watched(name)
-    globals().get(f"check_{name}", check_nothing_static_is_reported)(frames, results)
-    assert_no_worse(name, figures((frames, results)))
+def test_scene(name, aspect):
+    if aspect == "behaviour":
+        globals().get(f"check_{name}", check_nothing_static_is_reported)(*watched(name))
+    else:
+        assert_no_worse(name, {aspect: figures(watched(name))[aspect]})
 
 
 @pytest.mark.parametrize("fps", [10, 30])
@@ -156,4 +160,6 @@ def test_sensitivity_steadily_finds_fainter_movers():
 if __name__ == "__main__":
     rows = {name: figures(watched(name)) for name in FRAMES}
     rows |= {f"held_out_at_{fps}_fps": figures(*held_out(fps)) for fps in (10, 30)}
+    for name, best in json.loads(BASELINE.read_text()).items():
+        rows[name] = {figure: max(value, best[figure]) for figure, value in rows[name].items()}
     BASELINE.write_text("{\n" + ",\n".join(f'  "{name}": {json.dumps(row)}' for name, row in rows.items()) + "\n}\n")

@@ -12,7 +12,9 @@ from ..compiled.patch import SIDE, Patch
 from ..frame.frame import Frame
 from . import klt
 
-CLEAR_SHARE = 0.4  # A match counts if it leaves less than this of the mismatch at the ground's shift.
+# A match counts if it leaves less than this of the mismatch at the ground's shift. A patch that holds ground as well
+# leaves more, and understates the shift.
+CLEAR_SHARE = 0.2
 SEARCH_STEP_PX, MOST_STEPS = 2.0, 5  # each way, on the box's level of the pyramid
 
 
@@ -40,13 +42,8 @@ def _follow(
             left = math.floor(middles[row, 0] / scale - klt.CENTRE)
             top = math.floor(middles[row, 1] / scale - klt.CENTRE)
             template = klt.template_at(before, left, top)
-            x, y = _search(
-                template.pixels,
-                now,
-                left + guesses[row, 0] / scale,
-                top + guesses[row, 1] / scale,
-                guesses[row, 2] / scale,
-            )
+            x, y = left + guesses[row, 0] / scale, top + guesses[row, 1] / scale
+            x, y = _search(template.pixels, now, x, y, guesses[row, 2] / scale)
             x, y, _ = klt.descend(template, now, x, y, klt.STEPS, klt.FINE_PX)
             at_rest = klt.mismatch(template.pixels, now, left + resting[row, 0] / scale, top + resting[row, 1] / scale)
             if klt.mismatch(template.pixels, now, x, y) < CLEAR_SHARE * at_rest and at_rest > klt.DAMPING:

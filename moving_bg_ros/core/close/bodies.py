@@ -16,6 +16,7 @@ from .cues import Scene
 from .layers import CELLS, SIDE
 from .look import Candidate
 
+OUTLINE_LOGIT = -0.7  # The best on the validation clips; F is highest a little under even odds.
 RIM = 0.2  # of a box's longer side, over which its body may reach beyond it
 FINER = 2.0  # Where the judge's pixels are this much finer than a window's, they count for more, and correct the box.
 

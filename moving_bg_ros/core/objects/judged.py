@@ -13,7 +13,7 @@ from ...arrays import Integers, Mask, Matrix, Table
 from ...settings import Settings
 from ..camera.following import follow
 from ..camera.projection import projected
-from ..close.bodies import Body, body_of, with_fitted_boxes
+from ..close.bodies import OUTLINE_LOGIT, Body, body_of, with_fitted_boxes
 from ..close.framing import KNOWN_LOGIT
 from ..close.stage import Request, Seen
 from ..compiled.patch import SIDE
@@ -24,7 +24,7 @@ from .objects import Objects, whole_pixels
 from .tracks import JUDGED, LOOK_S, MOST_EVIDENCE, Tracker, Tracks
 
 SETTLED_S = 0.25  # A track that is sure, and can be followed, is looked at this seldom.
-SCORE = (0.0, 0.2, 0.3)  # a logit, and its gains by the evidence and by the last look; `make calibration` fits them
+SCORE = (0.07, 0.23, 0.4)  # a logit, and its gains by the evidence and the last look; `make calibration` fits them
 
 
 class JudgedFinder:
@@ -32,7 +32,7 @@ class JudgedFinder:
         self._feed, self._near_area, bias = feed, near_area, 2 * settings.sensitivity - 1
         self._min_area = settings.min_area * math.prod(feed.scaling.input_shape)
         self.tracker = Tracker(first_id, JUDGED._replace(bias=JUDGED.bias + 2 * bias))
-        self._outline = level_of(-bias)
+        self._outline = level_of(OUTLINE_LOGIT - bias)
         self._reported: Tracks = self.tracker.awake
         self._bodies: dict[int, Body] = {}  # by id; each counts from its track's middle
 
