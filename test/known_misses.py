@@ -19,6 +19,7 @@ _CAUSES = {
         f"test_what_is_fixed_to_the_camera_is_no_object_and_does_not_hold_the_fit_back[{seed}-dirt]" for seed in (0, 1)
     ],
     "one box in eight is false in snow": ["test_snow_is_no_object_and_the_state_says_that_it_falls"],
+    "fixed point rounds two outputs of 2,304 by 0.105": ["test_so_do_they_for_the_close_look[shipped]"],
     "the doubt comes one frame late": ["test_a_mover_that_fills_half_the_view_is_found_or_the_state_is_not_ok[0.7]"],
     "the close look rejects tiny movers of one flat colour, though they are proposed": [
         *(f"test_a_faint_mover_of_8_pixels_is_found_at_1080p[{seed}]" for seed in (0, 4)),

@@ -52,7 +52,8 @@ class History:
     def __init__(self, first: Image, scaling: Scaling, in_colour: bool) -> None:
         self._scaling, self._in_colour = scaling, in_colour
         self._spacing = float(max(2 * SIDE, SIDE * round(scaling.factor)))
-        rows, columns = (math.ceil(side / self._spacing) for side in scaling.input_shape)
+        # OpenCV 4.5 cannot resize a single node.
+        rows, columns = (max(math.ceil(side / self._spacing), 2) for side in scaling.input_shape)
         self._nodes = ((np.indices((rows, columns))[::-1].transpose(1, 2, 0) + 0.5) * self._spacing).astype(np.float32)
         self._kept: list[_Kept] = []  # oldest first
         self._spares: list[Snapshot] = []

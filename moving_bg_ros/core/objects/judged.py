@@ -40,7 +40,8 @@ class JudgedFinder:
         """Moves the tracks on to a key frame, and says what to look at in it."""
         tracks = self.tracker.awake
         middles = projected(frame_from_key, tracks["middle"]) + tracks["velocity"] * elapsed_s
-        self.tracker.let_go(((middles < 0) | (middles > self._feed.scaling.input_shape[::-1])).any(axis=1))
+        inward = np.minimum(middles, self._feed.scaling.input_shape[::-1] - middles) + np.exp(tracks["log_size"]) / 2
+        self.tracker.let_go((inward < kalman.LEAST_SIZE_PX / 2).any(axis=1))  # A sliver at most is left in view.
         tracks = self.tracker.awake
         velocities = self._followed(tracks, frame_from_key, elapsed_s)
         tracks["followed"] = followed = ~np.isnan(velocities[:, 0])

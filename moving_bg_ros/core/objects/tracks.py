@@ -15,7 +15,7 @@ from ...overlaps import best_pairs
 from . import kalman
 from .kalman import States
 
-MOST_MISFIT, MOST_MISFIT_OF_LOST = 10.0, 3.0  # nats, of a match
+MOST_MISFIT, MOST_MISFIT_OF_LOST = 6.0, 3.0  # nats, of a match
 SENIORITY = 2.0  # nats by which a track without an id must fit better than one that has one
 LEAP = 50.0  # sizes a second, for what was too fast for its first look to tell
 LOOK_S = 0.1  # Looks that follow each other more closely say much the same, and count for less.
@@ -56,6 +56,7 @@ TRACK = np.dtype(
     align=True,
 )
 Tracks = np.ndarray
+_STATE_FIELDS = list(kalman.STATE.names or ())
 
 
 def may_leap(tracks: Tracks) -> Flags:
@@ -100,7 +101,7 @@ class Tracker:
         old["unexamined_s"][leapt] = 0  # Chance makes leaps too, so they earn nothing.
 
         new = np.zeros(np.count_nonzero(fresh), TRACK)
-        new[list(kalman.STATE.names or ())] = measured[fresh]
+        new[_STATE_FIELDS] = measured[fresh]
         new["sighting"], new["unexamined_s"], new["whole_log_size"] = np.flatnonzero(fresh), LOOK_S, -np.inf
         tracks = _joined(old, new)
         self._note_motion(tracks)
@@ -152,7 +153,8 @@ class Tracker:
             return
         for lost in (tracks, self._asleep) if self.policy.hidden_s else ():
             (rivals,) = np.nonzero((lost["id"] > 0) & (lost["sighting"] < 0))
-            rows, columns = _match(lost[rivals], tracks[newcomers], MOST_MISFIT_OF_LOST)
+            states = tracks[newcomers][_STATE_FIELDS].astype(kalman.STATE)  # Another type would be compiled anew.
+            rows, columns = _match(lost[rivals], states, MOST_MISFIT_OF_LOST)
             heirs = newcomers[columns]
             for name in "id", "age_s":
                 tracks[name][heirs] = lost[name][rivals[rows]]

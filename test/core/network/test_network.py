@@ -47,8 +47,9 @@ def test_the_kernels_compute_plain_convolutions_wherever_the_gate_is_open(tiles_
     np.testing.assert_allclose(network.activations("verdict")[opened] / ONE, expected["verdict"][opened], atol=0.02)
 
 
-def test_so_do_they_for_the_close_look():
-    weights, side = shipped_weights(close.WEIGHTS_FILE), close.CELLS
+@pytest.mark.parametrize("kind", ["random", "shipped"])
+def test_so_do_they_for_the_close_look(kind):
+    weights, side = random_close_look() if kind == "random" else shipped_weights(close.WEIGHTS_FILE), close.CELLS
     cues = np.random.default_rng(0).integers(-ONE // 4, ONE // 4, (side, side, INPUTS), np.int16)
     network = Network(close.LAYERS, weights, cues.reshape(-1), Layout(0, side * INPUTS, INPUTS, 2, side, side, 0))
     network.run()
