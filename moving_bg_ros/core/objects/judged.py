@@ -24,7 +24,7 @@ from .objects import Objects, whole_pixels
 from .tracks import JUDGED, LOOK_S, MOST_EVIDENCE, Tracker, Tracks
 
 SETTLED_S = 0.25  # A track that is sure, and can be followed, is looked at this seldom.
-SCORE = (0.07, 0.23, 0.4)  # a logit, and its gains by the evidence and the last look; `make calibration` fits them
+SCORE = (0.06, 0.24, 0.39)  # a logit, and its gains by the evidence and the last look; `make calibration` fits them
 
 
 class JudgedFinder:
@@ -46,6 +46,7 @@ class JudgedFinder:
         velocities = self._followed(tracks, frame_from_key, elapsed_s)
         tracks["followed"] = followed = ~np.isnan(velocities[:, 0])
         self.tracker.predict(frame_from_key, elapsed_s, ground_error_px, velocities)
+        kalman.crop(tracks, self._feed.scaling.input_shape)
         is_sure = (tracks["evidence"] == MOST_EVIDENCE) & (tracks["logit"] > KNOWN_LOGIT)
         is_settled = is_sure & followed & (tracks["unexamined_s"] < SETTLED_S)
         due = (kalman.sizes(tracks) ** 2 > self._near_area) | ~(is_settled | only_near)

@@ -94,6 +94,13 @@ def predict(
         state.size_variance += GROWTH**2 * step
 
 
+def crop(states: States, shape: tuple[int, int]) -> None:
+    """To what the frame will show of each. A box that shrinks at the edge would otherwise seem to brake."""
+    boxes = boxes_of(states).clip(0, shape[::-1] * 2)
+    states["middle"] = (boxes[:, :2] + boxes[:, 2:]) / 2
+    states["log_size"] = np.log(np.maximum(boxes[:, 2:] - boxes[:, :2], 1))
+
+
 def forget_velocities(states: States, sizes_a_second: float, step_s: float) -> None:
     """As if the last step had been predicted with next to no knowledge of them."""
     variances = (sizes_a_second * sizes(states)) ** 2
