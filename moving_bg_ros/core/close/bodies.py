@@ -10,6 +10,7 @@ import numpy as np
 
 from ...arrays import Mask, Table
 from ..compiled.fixed_point import ONE
+from ..frame.resampling import resampled
 from ..judge.stage import SURE_LOGIT
 from .boxes import Box
 from .cues import Scene
@@ -33,7 +34,7 @@ class Body(NamedTuple):
     def paint(self, box: list[int], outline: float, mask: Mask) -> None:
         """Set its pixels within a box, which is left, top, width and height."""
         left, top, width, height = box
-        levels = _resampled(
+        levels = resampled(
             self.levels, (left - self.left) / self.step, (top - self.top) / self.step, 1 / self.step, (height, width)
         )
         outline = min(outline, cv2.minMaxLoc(levels)[1] - 16)  # A faint object has its likeliest pixels at least.
@@ -51,8 +52,8 @@ def body_of(candidate: Candidate, scene: Scene) -> Body:
     added, (x, y, scale), shape = added.reshape(SIDE, SIDE) * (127.5 / SURE_LOGIT / ONE), candidate.window, levels.shape
     if scale > FINER * scene.factor:
         added /= FINER
-    added = _resampled(added, (left - x) / scale, (top - y) / scale, step / scale, shape)
-    believed = _resampled(scene.belief, left / scene.factor, top / scene.factor, step / scene.factor, shape)
+    added = resampled(added, (left - x) / scale, (top - y) / scale, step / scale, shape)
+    believed = resampled(scene.belief, left / scene.factor, top / scene.factor, step / scene.factor, shape)
     cv2.add(believed, added, levels, dtype=cv2.CV_8U)
     return Body(levels, left, top, step)
 
@@ -85,11 +86,3 @@ def fitted_box(box: Box, body: Body, others: Table) -> Box:
     tight = np.r_[joined[:, :2].min(axis=0), (joined[:, :2] + joined[:, 2:4]).max(axis=0)] * body.step + origin
     outward = (tight - box) * (-1, -1, 1, 1) > 0
     return tuple((box + (tight - box) * np.where(outward, 1, 0.5)).tolist())
-
-
-def _resampled(image: np.ndarray, left: float, top: float, step: float, shape: tuple[int, ...]) -> np.ndarray:
-    """From the corner (left, top) on, with pixels of `step` of its own."""
-    to_image = np.array([(step, 0, left + (step - 1) / 2), (0, step, top + (step - 1) / 2)])
-    return cv2.warpAffine(
-        image, to_image, shape[::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, borderMode=cv2.BORDER_REPLICATE
-    )

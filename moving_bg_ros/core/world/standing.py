@@ -13,6 +13,7 @@ from ...arrays import Image, Mask, Table
 from ...ground import GroundView
 from ...obstacles import Area, areas_of
 from ...results import Detection, Result
+from ..frame.resampling import resampled
 
 WITHIN_M, MOST_OBJECTS = 8.0, 16  # of the camera; the nearest are remembered
 LONGEST_S = 60.0  # since it was last seen to move
@@ -117,8 +118,6 @@ def _pixel_of(direction: np.ndarray, start: np.ndarray, view: GroundView) -> np.
 
 def _cut(image: np.ndarray, middle: np.ndarray, scale: float, size: tuple[int, int]) -> np.ndarray:
     """Sampled twice as finely and then halved, against aliasing."""
-    step = scale / 2
-    left, top = middle - np.multiply(size, scale / 2) + (step - 1) / 2
-    to_image, flags = np.array([(step, 0, left), (0, step, top)]), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    fine = cv2.warpAffine(image, to_image, (2 * size[0], 2 * size[1]), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    left, top = middle - np.multiply(size, scale / 2)
+    fine = resampled(image, left, top, scale / 2, (2 * size[1], 2 * size[0]))
     return cv2.resize(fine, size, interpolation=cv2.INTER_AREA)
