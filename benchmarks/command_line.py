@@ -23,8 +23,9 @@ from moving_bg_ros import Detector
 from moving_bg_ros.cli.output_files import OutputFiles
 from moving_bg_ros.cli.processing import process_frames
 from moving_bg_ros.evaluation.fly_over import fly_over
-from moving_bg_ros.io.recordings.opening import Selection, open_recording
+from moving_bg_ros.io.recordings.opening import open_recording
 from moving_bg_ros.io.recordings.recording import NS_PER_S
+from moving_bg_ros.io.recordings.selection import Selection
 from moving_bg_ros.io.recordings.video import read_video
 from moving_bg_ros.io.results.folder import ResultFolder, Run
 from moving_bg_ros.io.video_writer import VideoWriter

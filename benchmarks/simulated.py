@@ -16,8 +16,8 @@ import numpy as np
 
 from moving_bg_ros import Detector, Result
 from moving_bg_ros.core.network.layers import shipped_weights
+from moving_bg_ros.core.overlaps import pair_boxes
 from moving_bg_ros.detector import CLOSE_WEIGHTS, JUDGE_WEIGHTS
-from moving_bg_ros.overlaps import pair_boxes
 from training.files import FOOTAGE
 from training.simulator.camera import Camera, wobble
 from training.simulator.chance import Chance

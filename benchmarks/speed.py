@@ -25,9 +25,9 @@ import cv2
 import numpy as np
 
 from moving_bg_ros import Detector
+from moving_bg_ros.core.settings import PRESETS
 from moving_bg_ros.evaluation.fly_over import fly_over
 from moving_bg_ros.io.recordings.video import read_video
-from moving_bg_ros.settings import PRESETS
 from training.simulator.filming import film
 from training.simulator.scenes import SCENES
 

@@ -7,15 +7,16 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import cv2
+import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Image
-from .calibration import Calibration
+from .core.arrays import Image
 from .core.background.codebook import Codebook
 from .core.background.gaussian import Gaussian
 from .core.background.gmm import Gmm
 from .core.background.model import BackgroundModel
 from .core.background.vibe import Vibe
+from .core.calibration import Calibration
 from .core.camera.pose import Pose, checked_pose
 from .core.camera.registration import Registration
 from .core.clock import Clock, Tick
@@ -23,20 +24,21 @@ from .core.close.layers import WEIGHTS_FILE as CLOSE_WEIGHTS
 from .core.close.look import Looker
 from .core.close.stage import CloseLook
 from .core.compiled import Workers
+from .core.depth.image import Depth, checked_depth
 from .core.frame.feed import Feed, Novelty
 from .core.frame.ignored import read_ignore_mask
 from .core.judge.layers import WEIGHTS_FILE as JUDGE_WEIGHTS
 from .core.judge.stage import Judge
+from .core.limits import checked_frame
 from .core.network.layers import shipped_weights
 from .core.pipeline import Given, JudgedPipeline, LostError, Pipeline, PublishedPipeline
 from .core.rehearsal import CAMERA, rehearsal
 from .core.reporting import Report, detections_of
+from .core.results import Result, State
+from .core.settings import Settings
 from .core.stopwatch import Stopwatch
 from .core.world.locator import Locator
 from .core.world.standing import Standing
-from .limits import checked_frame
-from .results import Result, State
-from .settings import Settings
 
 MODELS: dict[str, Callable[[Image, Settings, Workers], BackgroundModel]] = {
     "gaussian": Gaussian,
@@ -70,16 +72,24 @@ class Detector:
         self._next_id, self._frames_since_start, self._repeated_s, self._frozen_s = 1, 0, 0.0, 0.0
 
     def process(
-        self, frame: Image, stamp: float | None = None, pose: ArrayLike | None = None, ground_z: float = 0.0
+        self,
+        frame: Image,
+        stamp: float | None = None,
+        pose: ArrayLike | None = None,
+        ground_z: float = 0.0,
+        depth: np.ndarray | None = None,
     ) -> Result:
         """Look at the next frame: uint8, BGR or grey. `stamp` is in seconds.
 
         `pose` is 4x4, from the optical frame to a world whose z is up, and in which the ground is level at `ground_z`.
-        Raises FrameError for a frame or a pose that cannot be used, and then goes on as if neither had come.
+        `depth` is aligned with the frame, at any size: uint16 millimetres or float metres, 0 or NaN where unknown.
+        Raises FrameError for a frame, pose or depth that cannot be used, and then goes on as if none had come.
         """
         watch = Stopwatch()
         given = None if pose is None else checked_pose(pose, ground_z)
-        image, tick = checked_frame(frame), self._clock.tick(stamp)
+        image = checked_frame(frame)
+        ranges = None if depth is None else checked_depth(depth, *image.shape[:2])
+        tick = self._clock.tick(stamp)
         if self._feed is None or self._feed.input_shape != image.shape:
             tick = replace(tick, broken_by="the frame's size or channels changed") if self._feed else tick
             self._feed, self._pipeline = Feed(image.shape, self.settings, self._ignore_mask, self._workers), None
@@ -88,7 +98,7 @@ class Detector:
         self._frames_since_start += 1
         self._frozen_s = self._frozen_s + tick.step_s if novelty is Novelty.IDENTICAL else 0.0
         if novelty is Novelty.FRESH:
-            self._report = self._detect(self._feed, image, tick, given, watch)
+            self._report = self._detect(self._feed, image, tick, given, ranges, watch)
         else:
             self._report = self._repeat(tick)
         result = self._report.as_result(self._feed)
@@ -114,7 +124,9 @@ class Detector:
             spare.process(frame, pose=pose)
             spare.background()
 
-    def _detect(self, feed: Feed, image: Image, tick: Tick, pose: Pose | None, watch: Stopwatch) -> Report:
+    def _detect(
+        self, feed: Feed, image: Image, tick: Tick, pose: Pose | None, depth: Depth | None, watch: Stopwatch
+    ) -> Report:
         step_s, self._repeated_s = tick.step_s + self._repeated_s, 0.0
         if feed.is_blank():
             self._pipeline = None
@@ -124,7 +136,7 @@ class Detector:
             return Report(State.WARMING_UP, tick.broken_by or "starting")
         down = self._locator.down(pose) if self._locator and self.calibration else None
         try:
-            sighting = self._pipeline.advance(Given(image, step_s, self.calibration, down), watch)
+            sighting = self._pipeline.advance(Given(image, step_s, self.calibration, down, depth), watch)
         except LostError as error:
             self._restart(feed, image)
             return Report(State.LOST, str(error))

@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from moving_bg_ros import Calibration, Detector, FrameError, SettingError, State
-from moving_bg_ros.settings import PRESETS
+from moving_bg_ros.core.settings import PRESETS
 
 
 @pytest.fixture(scope="module")

@@ -7,8 +7,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from moving_bg_ros import Calibration, Detection
-from moving_bg_ros.ground import GroundView
-from moving_bg_ros.obstacles import areas_of, points_of
+from moving_bg_ros.core.ground.obstacles import areas_of, points_of
+from moving_bg_ros.core.ground.view import GroundView
 from training.simulator.camera import looking
 
 LENS = Calibration(640, 480, 500, 500, 319.5, 239.5)

@@ -1,6 +1,7 @@
 """Imports run one way."""
 
 import ast
+import graphlib
 import subprocess
 import sys
 from importlib.util import resolve_name
@@ -9,29 +10,28 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "moving_bg_ros"
-# A part may import from itself and from lower layers. Modules that are not listed are shared by all.
-LAYERS = {
-    "__main__": 16,
-    "cli": 15,
-    "ros": 15,
-    "evaluation": 14,
-    "io": 13,
-    "__init__": 13,
-    "detector": 12,
-    "core.reporting": 11,
-    "core.pipeline": 10,
-    "core.key_frames": 9,
-    "core.objects": 8,
-    "core.world": 8,
-    "core.close": 7,
-    "core.judge": 6,
-    "core.background": 5,
-    "core.flow": 4,
-    "core.camera": 3,
-    "core.frame": 2,
-    "core.rehearsal": 2,
-    "core.network": 1,
-}
+# From the bottom up. A part may import from itself and from lower layers.
+LAYERS = [
+    ("core.__init__", "core.arrays", "core.overlaps", "core.settings", "core.stopwatch"),
+    ("core.compiled", "core.given_boxes", "core.limits"),
+    ("core.calibration", "core.clock", "core.network"),
+    ("core.frame", "core.rehearsal"),
+    ("core.camera",),
+    ("core.depth", "core.flow"),
+    ("core.background", "core.ground"),
+    ("core.judge", "core.results"),
+    ("core.close",),
+    ("core.objects", "core.world"),
+    ("core.key_frames",),
+    ("core.pipeline",),
+    ("core.reporting",),
+    ("detector",),
+    ("__init__", "io"),
+    ("evaluation",),
+    ("cli", "ros"),
+    ("__main__",),
+]
+LAYER_OF = {part: number for number, layer in enumerate(LAYERS) for part in layer}
 OFFLINE_LIBRARIES = {"av", "dask", "distributed", "jinja2", "matplotlib", "rich", "rosbags"}
 
 
@@ -53,13 +53,26 @@ def imports():
 
 
 def may_import(part, other):
-    return part == other or other not in LAYERS or LAYERS[other] < LAYERS.get(part, 0)
+    return part == other or LAYER_OF[other] < LAYER_OF[part]
 
 
 def test_no_part_imports_one_above_or_beside_it():
     ours = [(path, part, name) for path, part, name in imports() if name.startswith("moving_bg_ros.")]
     assert len(ours) > 50
     assert [(str(path), name) for path, part, name in ours if not may_import(part, part_of(name.split(".")[1:]))] == []
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    modules = {".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path for path in PACKAGE.rglob("*.py")}
+    needs = {path: set() for path in modules.values()}
+    for path, _, name in imports():
+        module = name.rpartition(".")[0]
+        needs[path] |= {modules.get(name) or modules.get(module) or modules.get(f"{module}.__init__")} - {None}
+    assert len(list(graphlib.TopologicalSorter(needs).static_order())) == len(modules)
+
+
+def test_the_top_level_holds_only_the_api():
+    assert {path.name for path in PACKAGE.glob("*.py")} == {"__init__.py", "__main__.py", "detector.py"}
 
 
 def test_the_package_needs_nothing_of_the_training():

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from measuring import SIZE
 
 from moving_bg_ros import Calibration, Detection, Detector, Result, State
-from moving_bg_ros.ground import GroundView
+from moving_bg_ros.core.ground.view import GroundView
 from training.simulator import filming, things
 from training.simulator.camera import Camera, looking
 from training.simulator.chance import Chance

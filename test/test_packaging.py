@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from moving_bg_ros import Settings
-from moving_bg_ros.settings import PRESETS
+from moving_bg_ros.core.settings import PRESETS
 
 ROOT = Path(__file__).parents[1]
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from moving_bg_ros.settings import PRESETS, SPECS, SettingError, Settings
+from moving_bg_ros.core.settings import PRESETS, SPECS, SettingError, Settings
 
 
 @pytest.mark.parametrize("preset", PRESETS)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import yaml
 
+from moving_bg_ros.core.settings import PRESETS, SPECS, Spec
 from moving_bg_ros.ros.options import OPTIONS
-from moving_bg_ros.settings import PRESETS, SPECS, Spec
 
 ROOT = Path(__file__).parents[1]
 YAML_HEAD = """\

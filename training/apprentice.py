@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from moving_bg_ros import Detector, Result
-from moving_bg_ros.arrays import Image, Mask
+from moving_bg_ros.core.arrays import Image, Mask
 from moving_bg_ros.core.close.cues import Scene, Window
 from moving_bg_ros.core.close.layers import MOVER
 from moving_bg_ros.core.close.look import Candidate, Looker

@@ -11,8 +11,8 @@ import numpy as np
 
 from moving_bg_ros import Result
 from moving_bg_ros.core.network.layers import Weights
+from moving_bg_ros.core.overlaps import box_iou, pair_boxes
 from moving_bg_ros.evaluation.metrics import Counts, pixel_counts
-from moving_bg_ros.overlaps import box_iou, pair_boxes
 
 from .apprentice import Apprentice
 from .close.footage import PLAIN_CLIPS, Clip, Still, stored

@@ -8,9 +8,10 @@ import re
 from pathlib import Path
 from typing import NoReturn
 
+from ..core.settings import SPECS
 from ..io.recordings.sources import Url, source_of
-from ..settings import SPECS
-from ..version import version
+from ..io.version import version
+from .scoring_arguments import evaluate_arguments, report_arguments
 
 _LONGEST_S = 1e9
 _INPUT_HELP = "a bag, a video or a folder of images; or, until Ctrl-C, a URL, a camera device, a pipe or -"
@@ -32,8 +33,8 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, add_arguments, summary in (
         ("detect", _detect, "find what moves in bags, videos, image folders or a live stream"),
-        ("evaluate", _evaluate, "score results against CDnet, DAVIS or MOTChallenge labels"),
-        ("report", _report, "write one HTML page about results"),
+        ("evaluate", evaluate_arguments, "score results against CDnet, DAVIS or MOTChallenge labels"),
+        ("report", report_arguments, "write one HTML page about results"),
         ("demo", _demo, "run a synthetic fly-over to an overlay video and a report"),
         ("compile", _settings, "fill the kernel cache for every preset, or for the settings that are given"),
     ):
@@ -49,6 +50,9 @@ def _detect(parser: argparse.ArgumentParser) -> None:
     add("--camera-info", metavar="FILE|TOPIC", help="ROS's calibration file, or a bag's CameraInfo topic")
     add("--world-frame", metavar="FRAME", help="a frame of a bag's tf with z up, such as odom; gives objects in metres")
     add("--ground-frame", metavar="FRAME", help="the ground is level, through its origin (default: the world frame)")
+    add("--depth-topic", metavar="TOPIC", help="a bag's depth images, which must be registered to its images")
+    add("--pose-topic", metavar="TOPIC", help="a bag's PoseStamped or Odometry of the body, where tf lacks that")
+    add("--fix-topic", metavar="TOPIC", help="a bag's NavSatFix; gives latitudes and longitudes")
     add("--start", type=_seconds, default=0.0, metavar="S", help="skip this many seconds")
     add("--duration", type=_positive, metavar="S", help="stop after this many seconds")
     add("--fps", type=_positive, help="of an image folder or a bare stream, which else gets no velocities")
@@ -66,28 +70,10 @@ def _detect(parser: argparse.ArgumentParser) -> None:
     _settings(parser)
 
 
-def _evaluate(parser: argparse.ArgumentParser) -> None:
-    _results_and_labels(parser, labels_required=True)
-    parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
-
-
-def _report(parser: argparse.ArgumentParser) -> None:
-    _results_and_labels(parser, labels_required=False)
-    parser.add_argument("--out", type=Path, metavar="FILE", help="default: report.html in RESULTS")
-    parser.add_argument("--overwrite", action="store_true", help="replace FILE even if it is not a report")
-
-
 def _demo(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, default=Path("moving-bg-demo"), metavar="DIR", help="default: %(default)s")
     parser.add_argument("--overwrite", action="store_true", help="replace results that are there")
     _settings(parser)
-
-
-def _results_and_labels(parser: argparse.ArgumentParser, labels_required: bool) -> None:
-    add = parser.add_argument
-    add("results", type=Path, metavar="RESULTS", help="a folder that `detect` wrote")
-    add("--truth", type=Path, required=labels_required, metavar="LABELS", help="one sequence's folder, or a gt.txt")
-    add("--frames", type=_frames, default=(1, None), metavar="FIRST-LAST", help="judge only these, e.g. 6-100 or 6-")
 
 
 def _settings(parser: argparse.ArgumentParser) -> None:
@@ -124,10 +110,3 @@ def _count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"expected a whole number from 1, not {text!r}")
     return int(text)
-
-
-def _frames(text: str) -> tuple[int, int | None]:
-    match = re.fullmatch(r"([1-9]\d*)-([1-9]\d*)?", text)
-    if not match or int(match[1]) > int(match[2] or match[1]):
-        raise argparse.ArgumentTypeError(f"expected a range of frames such as 6-100 or 6-, not {text!r}")
-    return int(match[1]), int(match[2]) if match[2] else None

@@ -5,10 +5,10 @@ from __future__ import annotations
 from argparse import Namespace
 from pathlib import Path
 
+from ..core.settings import SPECS, Settings, Value
 from ..detector import Detector
 from ..io.settings_file import parse_value, read_settings, read_tf_frames
 from ..io.tf_poses import TF_OPTIONS, check_tf_frames
-from ..settings import SPECS, Settings, Value
 
 
 def chosen_settings(arguments: Namespace) -> Settings:

@@ -9,8 +9,8 @@ import llvmlite.binding
 import numba
 
 from ..core.compiled.cache import cache_folder, has_room
+from ..core.settings import PRESETS, SPECS
 from ..detector import Detector
-from ..settings import PRESETS, SPECS
 from .chosen_settings import chosen_settings
 from .exits import ExitCode, print_problem
 

@@ -7,7 +7,7 @@ from argparse import Namespace
 from collections import Counter
 from pathlib import Path
 
-from ..io.recordings.opening import Selection
+from ..io.recordings.selection import Selection
 from ..io.recordings.sources import is_stream
 from .batch import run_batch
 from .chosen_settings import chosen_settings, chosen_tf_frames
@@ -19,7 +19,7 @@ def run(arguments: Namespace) -> ExitCode:
     settings = chosen_settings(arguments)
     selection = Selection(
         arguments.topic, arguments.camera_info, arguments.start, arguments.duration, arguments.fps, arguments.timeout,
-        *chosen_tf_frames(arguments),
+        *chosen_tf_frames(arguments), arguments.depth_topic, arguments.pose_topic, arguments.fix_topic,
     )  # fmt: skip
     sources, out = list(dict.fromkeys(arguments.inputs)), Path(os.path.abspath(arguments.out))
     if (stream := next(filter(is_stream, sources), None)) and (len(arguments.inputs) > 1 or arguments.scheduler):

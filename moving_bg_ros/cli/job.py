@@ -12,18 +12,19 @@ from typing import Any, Literal
 
 import cv2
 
+from ..core.limits import FrameError
+from ..core.settings import SettingError, Settings
 from ..detector import Detector
 from ..io.errors import InputError
-from ..io.recordings.opening import Selection, fingerprint, open_recording
+from ..io.recordings.opening import fingerprint, open_recording
 from ..io.recordings.recording import RecordedFrame, Recording, UnreadableFrame, is_live
+from ..io.recordings.selection import Selection
 from ..io.recordings.sources import Source, is_stream
 from ..io.results.folder import ResultFolder, Run
 from ..io.settings_file import write_settings
 from ..io.text_files import reserve_room
 from ..io.tf_poses import TF_OPTIONS
-from ..limits import FrameError
-from ..settings import SettingError, Settings
-from ..version import version
+from ..io.version import version
 from .exits import UsageError
 from .output_files import OutputFiles
 from .overwriting import check_replaceable, claimed, finished_run

@@ -7,8 +7,8 @@ import io
 import sys
 from collections.abc import Sequence
 
+from ..core.settings import SettingError
 from ..io.errors import InputError
-from ..settings import SettingError
 from .arguments import build_parser
 from .exits import ExitCode, UsageError, print_problem
 

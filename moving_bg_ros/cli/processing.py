@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..core.results import Result, State
 from ..detector import Detector
 from ..io.errors import InputError
 from ..io.recordings.recording import RecordedFrame, UnreadableFrame
 from ..io.tf_poses import process_with
-from ..results import Result, State
 
 _MOST_UNREADABLE_AT_START = 100  # Past this, the fault is the stream's, not some frames'.
 

@@ -12,8 +12,9 @@ from ..evaluation.labels import read_labels
 from ..evaluation.report.page import Evaluation, is_report, write_report
 from ..evaluation.scoring import score
 from ..io.errors import InputError
-from ..io.recordings.opening import Selection, fingerprint, open_recording
+from ..io.recordings.opening import fingerprint, open_recording
 from ..io.recordings.recording import RecordedFrame, UnreadableFrame
+from ..io.recordings.selection import Selection
 from ..io.results.folder import ResultFolder, Run
 from .exits import ExitCode, UsageError, print_problem
 

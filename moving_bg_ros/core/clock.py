@@ -6,7 +6,7 @@ import math
 import numbers
 from dataclasses import dataclass
 
-from ..limits import FrameError
+from .limits import FrameError
 
 ASSUMED_STEP_S = round(1 / 30, 5)  # as measured steps are
 LONG_GAP_S = 2.0

@@ -12,16 +12,16 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ..arrays import Image, Mask, Matrix
-from ..calibration import Calibration
-from ..settings import Settings
+from .arrays import Image, Mask, Matrix
 from .background.model import BackgroundModel, SceneMotion
+from .calibration import Calibration
 from .camera.egomotion import Egomotion, fit_egomotion
 from .camera.exposure import UNCHANGED, combined
 from .camera.lens import Lens
 from .camera.registration import CameraMotion, Registration
 from .close.stage import CloseLook
 from .compiled import Workers
+from .depth.image import Depth
 from .flow.cells import cell_grid
 from .flow.fixtures import Fixtures
 from .flow.ground_shift import flat_ground
@@ -36,6 +36,7 @@ from .objects.judged import JudgedFinder, moving_levels
 from .objects.objects import Objects
 from .objects.published import PublishedFinder
 from .objects.tracks import Tracker
+from .settings import Settings
 from .stopwatch import Stopwatch
 
 FLOOD = 0.7  # of the frame; when more seems to move, it is the camera's motion that is wrong
@@ -68,6 +69,7 @@ class Given(NamedTuple):
     step_s: float
     calibration: Calibration | None
     down: np.ndarray | None  # gravity's direction in the optical frame, from a pose that is trusted
+    depth: Depth | None
 
 
 class Pipeline(ABC):

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from ..arrays import Image
-from ..calibration import Calibration
+from .arrays import Image
+from .calibration import Calibration
 
 _SIZE = (160, 120)
 _ZOOM = 1.04  # a frame, which makes a canvas re-anchor

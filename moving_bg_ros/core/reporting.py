@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ..given_boxes import Belief
-from ..ground import GroundView
-from ..results import UNKNOWN, Detection, Result, State
 from .frame.feed import Feed
+from .given_boxes import Belief
+from .ground.view import GroundView
 from .objects.objects import Objects
 from .pipeline import Sighting
+from .results import UNKNOWN, Detection, Result, State
 from .world.locator import Locator
 
 
@@ -43,7 +43,7 @@ class Report:
         inliers, error_px, _, _ = sighting.camera.agreement
         return Result(
             self.state, mask, self.detections, homography, self.reason, inliers, error_px * scaling.factor,
-            self.repeated, self.ground, self.pose_reason, belief,
+            self.repeated, self.ground, self.pose_reason, belief=belief,
         )  # fmt: skip
 
 

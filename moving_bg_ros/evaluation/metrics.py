@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..overlaps import Boxes, as_boxes, pair_boxes
+from ..core.overlaps import Boxes, as_boxes, pair_boxes
 
 STANDARD_OVERLAP = 0.5
 OVERLAPS = tuple(step / 20 for step in range(1, 20))  # where the PCC curve is sampled

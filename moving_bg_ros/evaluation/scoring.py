@@ -6,10 +6,10 @@ import math
 from dataclasses import asdict, dataclass, field
 from statistics import fmean
 
+from ..core.overlaps import box_iou
+from ..core.results import State
 from ..io.errors import InputError
 from ..io.results.folder import Record, ResultFolder, json_number
-from ..overlaps import box_iou
-from ..results import State
 from .identity import IdentityScorer
 from .labels import Labels, Truth
 from .metrics import (

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import yaml
 
-from ..calibration import Calibration
+from ..core.calibration import Calibration
 from .errors import InputError
 from .messages import calibration_of
 from .text_files import read_text

@@ -8,8 +8,8 @@ import math
 import cv2
 import numpy as np
 
-from ..arrays import Image
-from ..results import Detection, Result, State
+from ..core.arrays import Image
+from ..core.results import Detection, Result, State
 
 Colour = tuple[int, int, int]  # blue, green, red
 

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Image
-from ..calibration import Calibration
-from ..results import Detection, Result, State
+from ..core.arrays import Image
+from ..core.calibration import Calibration
+from ..core.results import Detection, Result, State
 
 NODE_NAME = "moving_bg"
 CLASS_ID = "moving"

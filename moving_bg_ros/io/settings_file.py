@@ -9,7 +9,7 @@ from pathlib import Path
 
 import yaml
 
-from ..settings import SPECS, SettingError, Settings, Spec, Value, unknown_name_message
+from ..core.settings import SPECS, SettingError, Settings, Spec, Value, unknown_name_message
 from .errors import InputError
 from .messages import NODE_NAME
 from .text_files import read_text

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Image
+from ..core.arrays import Image
+from ..core.results import Result
+from ..core.settings import SettingError, Spec
 from ..detector import Detector
-from ..results import Result
-from ..settings import SettingError, Spec
 from .transforms import TransformBuffer, TransformError, plain_name
 
 TF_MESSAGE = "tf2_msgs/msg/TFMessage"

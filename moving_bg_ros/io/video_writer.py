@@ -9,7 +9,7 @@ from pathlib import Path
 import av
 import numpy as np
 
-from ..arrays import Image
+from ..core.arrays import Image
 
 
 class VideoWriter:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..results import Detection, Result
+from ..core.results import Detection, Result
 from .drawing import colour_of
 from .messages import CLASS_ID, MessageBuilder, is_far_out
 from .transforms import plain_name

@@ -13,9 +13,9 @@ from rclpy.node import Node
 from rclpy.publisher import Publisher
 from vision_msgs.msg import Detection2DArray
 
+from ..core.results import Result
 from ..io.tf_poses import nanoseconds
 from ..io.world_messages import placed_hypothesis
-from ..results import Result
 from .outputs import MESSAGES, publish_if_wanted
 from .subscription import MatchingSubscription
 from .throttled_log import ThrottledLog

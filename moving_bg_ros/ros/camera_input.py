@@ -8,7 +8,7 @@ from typing import Any
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
-from ..calibration import Calibration
+from ..core.calibration import Calibration
 from ..io.messages import calibration_of
 from .subscription import MatchingSubscription
 from .throttled_log import ThrottledLog

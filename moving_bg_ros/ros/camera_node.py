@@ -16,7 +16,7 @@ from sensor_msgs.msg import CameraInfo
 from sensor_msgs.msg import Image as ImageMessage
 from std_msgs.msg import Header
 
-from ..calibration import Calibration
+from ..core.calibration import Calibration
 from ..core.clock import ASSUMED_STEP_S
 from ..evaluation.fly_over import WORLD_FRAME, DemoFrame, fly_over
 from ..io.recordings import opencv_video

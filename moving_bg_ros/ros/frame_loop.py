@@ -12,12 +12,12 @@ from typing import Any
 from rclpy.node import Node
 
 from ..core.clock import ASSUMED_STEP_S
+from ..core.limits import FrameError
+from ..core.results import State
 from ..detector import Detector
 from ..io.images import ImageDecoder
 from ..io.messages import FrameStats, seconds
 from ..io.tf_poses import NO_POSE, FoundPose, process_with
-from ..limits import FrameError
-from ..results import State
 from .backlog import Backlog
 from .boxes_input import BoxesInput
 from .camera_input import CameraInput

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
+from ..core.results import State
 from ..io.messages import FrameStats
-from ..results import State
 
 SILENT_AFTER_S = 2.0
 _SILENT_AFTER_FRAMES = 3  # for cameras slower than that

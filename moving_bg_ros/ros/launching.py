@@ -7,12 +7,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from ..core.settings import SettingError, Spec
 from ..io.errors import InputError
 from ..io.recordings.bags import topics
 from ..io.recordings.bags.bag_file import Topic
 from ..io.recordings.bags.storage import open_storage
 from ..io.settings_file import parse_value
-from ..settings import SettingError, Spec
 from .options import PARAMETERS
 
 # Each with its default and its description. What is left empty is not passed on, so that it cannot undo params_file.

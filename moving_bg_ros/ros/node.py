@@ -15,10 +15,10 @@ from rclpy.parameter import Parameter
 from rclpy.utilities import remove_ros_args
 from std_srvs.srv import Trigger
 
+from ..core.settings import SettingError, unknown_name_message
 from ..detector import Detector
 from ..io.messages import NODE_NAME
 from ..io.settings_file import parse_value
-from ..settings import SettingError, unknown_name_message
 from .diagnostics import Diagnostics
 from .frame_loop import FrameLoop
 from .options import PARAMETERS

@@ -1,7 +1,7 @@
 """The node's parameters that are not the detector's settings. They are read at start-up only."""
 
+from ..core.settings import SPECS, Spec
 from ..io.tf_poses import TF_OPTIONS
-from ..settings import SPECS, Spec
 
 OPTIONS = {
     spec.name: spec

@@ -13,10 +13,10 @@ from rclpy.node import Node
 from rclpy.publisher import Publisher
 from std_msgs.msg import Header
 
-from ..calibration import Calibration
+from ..core.calibration import Calibration
+from ..core.results import Result
 from ..io.messages import RESULT_TYPES, FrameStats, MessageBuilder
 from ..io.world_messages import WORLD_TYPES, WorldMessageBuilder
-from ..results import Result
 
 _DEPTH = 10
 

@@ -10,9 +10,9 @@ from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescri
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
+from ..core.settings import SPECS, SettingError, Spec, unknown_name_message
 from ..detector import Detector
 from ..io.tf_poses import check_tf_frames
-from ..settings import SPECS, SettingError, Spec, unknown_name_message
 from .options import OPTIONS
 
 

@@ -16,10 +16,10 @@ from sensor_msgs.msg import Image as ImageMessage
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import ImageMarker, MarkerArray
 
-from ..arrays import Image
+from ..core.arrays import Image
+from ..core.results import Result
 from ..io.drawing import Overlay, colour_of
 from ..io.world_messages import WorldMessageBuilder
-from ..results import Result
 from .outputs import MESSAGES, as_data, publish_if_wanted
 
 _BACKGROUND_PERIOD_S = 0.2  # Only the detector's thread can fetch the background, so it does so sparingly.

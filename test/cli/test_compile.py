@@ -4,7 +4,7 @@ from pathlib import Path
 
 from command import moving_bg
 
-from moving_bg_ros.settings import PRESETS
+from moving_bg_ros.core.settings import PRESETS
 
 ONLY_FROM_CACHE = """
 import sys

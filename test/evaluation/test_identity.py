@@ -3,9 +3,9 @@ import itertools
 import numpy as np
 import pytest
 
+from moving_bg_ros.core.overlaps import box_iou
 from moving_bg_ros.evaluation.identity import IdentityScorer, best_pairs
 from moving_bg_ros.evaluation.metrics import Counts
-from moving_bg_ros.overlaps import box_iou
 
 
 def followed(*frames):

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from moving_bg_ros.core.overlaps import box_iou
 from moving_bg_ros.evaluation.metrics import Counts, box_counts, box_counts_by_overlap, boxes_of, pixel_counts
-from moving_bg_ros.overlaps import box_iou
 
 box = st.tuples(st.integers(0, 20), st.integers(0, 20), st.integers(1, 12), st.integers(1, 12))
 

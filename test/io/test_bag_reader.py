@@ -10,8 +10,9 @@ import yaml
 from sample_recordings import IMAGE, BagMaker, bag_stamps, cut, images, write_bag
 
 from moving_bg_ros.io.errors import InputError
-from moving_bg_ros.io.recordings.opening import Selection, open_recording
+from moving_bg_ros.io.recordings.opening import open_recording
 from moving_bg_ros.io.recordings.recording import RecordedFrame
+from moving_bg_ros.io.recordings.selection import Selection
 
 
 def frames_of(path, **selection):

@@ -6,7 +6,8 @@ from sample_recordings import images, write_images
 from moving_bg_ros import Calibration
 from moving_bg_ros.io.calibration_file import read_calibration
 from moving_bg_ros.io.errors import InputError
-from moving_bg_ros.io.recordings.opening import Selection, open_recording
+from moving_bg_ros.io.recordings.opening import open_recording
+from moving_bg_ros.io.recordings.selection import Selection
 
 LENS = Calibration(640, 480, 500.5, 501, 320, 240, (-0.2, 0.1, 1e-05, 0, 0))
 SAVED = """\

@@ -6,8 +6,9 @@ import pytest
 from sample_recordings import cut, images, write_images
 
 from moving_bg_ros.io.errors import InputError
-from moving_bg_ros.io.recordings.opening import Selection, open_recording
+from moving_bg_ros.io.recordings.opening import open_recording
 from moving_bg_ros.io.recordings.recording import UnreadableFrame
+from moving_bg_ros.io.recordings.selection import Selection
 
 
 def read(path, **selection):

@@ -9,7 +9,8 @@ from rosbags.typesys import Stores, get_typestore
 from sample_recordings import IMAGE, cut, images, stamp_ns
 
 from moving_bg_ros.io.errors import InputError
-from moving_bg_ros.io.recordings.opening import Selection, open_recording
+from moving_bg_ros.io.recordings.opening import open_recording
+from moving_bg_ros.io.recordings.selection import Selection
 
 COUNT = 12
 store_of = functools.cache(get_typestore)

@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from moving_bg_ros import SettingError, Settings
+from moving_bg_ros.core.settings import SPECS
 from moving_bg_ros.io.settings_file import read_settings, write_settings
-from moving_bg_ros.settings import SPECS
 
 CLEAN = "/**:\n  ros__parameters:\n    min_area: 0.0001\n    grey: true\n    threads: 2\n"
 OURS = "ros__parameters: {min_area: 0.0001, grey: true, threads: 2}"

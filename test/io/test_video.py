@@ -5,8 +5,9 @@ from sample_recordings import cut, images, shown, write_images, write_video
 
 from moving_bg_ros.io.errors import InputError
 from moving_bg_ros.io.recordings import opencv_video
-from moving_bg_ros.io.recordings.opening import Selection, open_recording
+from moving_bg_ros.io.recordings.opening import open_recording
 from moving_bg_ros.io.recordings.recording import TimeWindow
+from moving_bg_ros.io.recordings.selection import Selection
 from moving_bg_ros.io.recordings.video import Video, read_video
 from moving_bg_ros.io.video_writer import VideoWriter
 

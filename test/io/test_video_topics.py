@@ -7,7 +7,8 @@ from sample_recordings import COMPRESSED, BagMaker, bag_stamps, packets, shown, 
 
 from moving_bg_ros import Detector
 from moving_bg_ros.cli.processing import process_frames
-from moving_bg_ros.io.recordings.opening import Selection, open_recording
+from moving_bg_ros.io.recordings.opening import open_recording
+from moving_bg_ros.io.recordings.selection import Selection
 
 PACKET, VIDEO = "ffmpeg_image_transport_msgs/msg/FFMPEGPacket", "foxglove_msgs/msg/CompressedVideo"
 FIELDS = {

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from moving_bg_ros import Calibration, Detection, Result, State
-from moving_bg_ros.ground import GroundView
+from moving_bg_ros.core.ground.view import GroundView
 from moving_bg_ros.io.messages import FAR_TRACK_ROW, MessageBuilder
 from moving_bg_ros.io.results.bag_writer import _typestore
 from moving_bg_ros.io.world_messages import WorldMessageBuilder

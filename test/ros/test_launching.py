@@ -7,9 +7,9 @@ import pytest
 from sample_recordings import COMPRESSED, IMAGE, INFO, BagMaker, images, write_bag
 
 from moving_bg_ros import SettingError
+from moving_bg_ros.core.settings import SPECS
 from moving_bg_ros.io.errors import InputError
 from moving_bg_ros.ros.launching import ARGUMENTS, Replay, is_a_robots_model, misspelt, node_arguments
-from moving_bg_ros.settings import SPECS
 
 DEFAULTS = {name: default for name, (default, _) in ARGUMENTS.items()}
 EVERY_NODES = [("/clock", ["rosgraph_msgs/msg/Clock"]), ("/parameter_events", ["rcl_interfaces/msg/ParameterEvent"])]

@@ -12,7 +12,7 @@ from rcl_interfaces.srv import DescribeParameters
 from rig import expected, stream
 
 from moving_bg_ros import Settings
-from moving_bg_ros.settings import PRESETS, SPECS
+from moving_bg_ros.core.settings import PRESETS, SPECS
 from tools.ros_harness import START_TIMEOUT_S
 
 SHIPPED = Path(__file__).parents[2] / "config/moving_bg.yaml"

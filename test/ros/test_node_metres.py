@@ -17,10 +17,10 @@ from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithPose
 
+from moving_bg_ros.core.ground.obstacles import POINT_HEIGHT_M
 from moving_bg_ros.io.messages import TRACK_ROW
 from moving_bg_ros.io.tf_poses import TF_MESSAGE
 from moving_bg_ros.io.world_messages import WORLD_TYPES
-from moving_bg_ros.obstacles import POINT_HEIGHT_M
 from moving_bg_ros.ros.camera_node import camera_info, tf_message
 from moving_bg_ros.ros.outputs import message_class
 from tools.ros_harness import values_of

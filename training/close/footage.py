@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from moving_bg_ros import Calibration
-from moving_bg_ros.arrays import Image, Mask
+from moving_bg_ros.core.arrays import Image, Mask
 
 from ..files import write_whole
 from ..simulator.chance import Chance

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 import cv2
 import numpy as np
 
-from moving_bg_ros.arrays import Flags, Floats, Image, Integers, Mask, Matrix
+from moving_bg_ros.core.arrays import Flags, Floats, Image, Integers, Mask, Matrix
 from moving_bg_ros.core.compiled import kernel
 
 from . import textures

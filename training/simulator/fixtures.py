@@ -8,7 +8,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from moving_bg_ros.arrays import Floats, Mask
+from moving_bg_ros.core.arrays import Floats, Mask
 
 from .camera import Size
 from .chance import Chance

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moving_bg_ros.arrays import Floats, Single
+from moving_bg_ros.core.arrays import Floats, Single
 from moving_bg_ros.core.compiled import inline, kernel
 
 from .world import Posed

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from moving_bg_ros.arrays import Floats, Image
+from moving_bg_ros.core.arrays import Floats, Image
 
 from .camera import Size, wobble
 from .chance import Chance

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moving_bg_ros.arrays import Floats
+from moving_bg_ros.core.arrays import Floats
 from moving_bg_ros.core.compiled import inline, kernel
 
 from .raycast import FACES, SKY, Hits, View

@@ -5,7 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from moving_bg_ros.arrays import Floats
+from moving_bg_ros.core.arrays import Floats
 
 from .camera import Size
 from .chance import Chance

@@ -9,7 +9,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from moving_bg_ros.arrays import Floats
+from moving_bg_ros.core.arrays import Floats
 from moving_bg_ros.core.compiled import inline
 
 from .chance import Chance

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from moving_bg_ros.arrays import Floats
+from moving_bg_ros.core.arrays import Floats
 from moving_bg_ros.core.compiled import inline, kernel
 
 from .solids import SOLID, Solid

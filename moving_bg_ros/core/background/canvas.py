@@ -15,9 +15,9 @@ import cv2
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ...arrays import Flags, Image, Integers, Mask, Matrix
-from ...settings import Settings
+from ..arrays import Flags, Image, Integers, Mask, Matrix
 from ..compiled import Workers, kernel
+from ..settings import Settings
 from .model import YesNoModel
 from .warp import Box, Channels, Warp, translation
 

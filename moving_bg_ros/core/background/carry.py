@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from ...arrays import Floats, Matrix, Shorts
+from ..arrays import Floats, Matrix, Shorts
 from ..camera.projection import project
 from ..compiled import inline
 from ..compiled.patch import MARGIN, Patch, Place, at, columns, read_stored, rows, unit

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...arrays import Floats, Image, Mask, Matrix
-from ...settings import Settings
+from ..arrays import Floats, Image, Mask, Matrix
 from ..compiled import Workers, inline, kernel
+from ..settings import Settings
 from .canvas import CanvasModel, Spans
 from .warp import Channels
 

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Image, Mask, Shorts
-from ...settings import Settings
+from ..arrays import Image, Mask, Shorts
 from ..compiled import Workers, inline, kernel
 from ..compiled.patch import MARGIN, REACH, SHORT_ONE, SIDE, Patch, at, filled, larger, read_stored, root, smaller, unit
 from ..compiled.planes import blend, clamp, extend_edges, load, look_ahead, new_shorts, sample, store, tiles
 from ..frame.frame import Frame, to_pixels
+from ..settings import Settings
 from .carry import sharp_sample, tile_source, tile_stretch, within_frame
 from .model import BackgroundModel, Difference, SceneMotion
 

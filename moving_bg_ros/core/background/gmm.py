@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Floats, Image, Mask
-from ...settings import Settings
+from ..arrays import Floats, Image, Mask
 from ..compiled import Workers, inline, kernel
+from ..settings import Settings
 from .canvas import CanvasModel, Spans
 from .warp import Channels
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
-from ...arrays import Floats, Image, Mask, Matrix, Shorts
-from ...settings import Settings
+from ..arrays import Floats, Image, Mask, Matrix, Shorts
 from ..compiled import Workers
 from ..compiled.planes import copy_mask, new_shorts
 from ..frame.frame import Frame, split_colour
+from ..settings import Settings
 
 
 class SceneMotion(NamedTuple):

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...arrays import Image, Integers, Mask
-from ...settings import Settings
+from ..arrays import Image, Integers, Mask
 from ..compiled import Workers, inline, kernel
+from ..settings import Settings
 from .canvas import CanvasModel, Spans
 from .warp import Channels
 

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ...arrays import Floats, Image, Mask, Matrix
+from ..arrays import Floats, Image, Mask, Matrix
 from ..compiled import Workers, inline, kernel
 
 Channels = NDArray[np.uint8]  # channels x height x width

@@ -8,7 +8,7 @@ import math
 import cv2
 import numpy as np
 
-from ...arrays import Floats
+from ..arrays import Floats
 from ..compiled import kernel
 from ..compiled.patch import SIDE
 from ..compiled.planes import picture

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats
+from ..arrays import Floats
 from ..compiled import inline, kernel
 from ..compiled.numerics import quantile
 from ..compiled.patch import Patch

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...arrays import Floats
+from ..arrays import Floats
 from ..compiled import inline, kernel
 from ..compiled.patch import mean
 from ..compiled.planes import load

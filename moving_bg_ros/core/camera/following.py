@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from ...arrays import Floats, Table
+from ..arrays import Floats, Table
 from ..compiled import inline, kernel
 from ..compiled.patch import SIDE, Patch
 from ..frame.frame import Frame

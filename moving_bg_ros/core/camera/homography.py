@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...arrays import Matrix
+from ..arrays import Matrix
 from ..compiled import inline, kernel
 from ..compiled.numerics import quantile, solve_least_squares
 from .projection import project

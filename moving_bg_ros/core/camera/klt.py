@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Matrix
+from ..arrays import Floats, Matrix
 from ..compiled import inline, kernel
 from ..compiled.patch import SIDE, Patch, at, mean
 from ..compiled.planes import read, sample

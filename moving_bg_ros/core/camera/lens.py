@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...calibration import Calibration
+from ..calibration import Calibration
 
 ASSUMED_FOCAL = 0.9  # times the longer side, without a calibration: a view 58 degrees wide
 WIDEST_RAY = 5.0  # tangent of 79 degrees; a fisheye's corners may see behind the image plane

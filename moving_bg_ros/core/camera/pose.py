@@ -9,11 +9,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ...arrays import Matrix, Table
-from ...limits import FrameError
+from ..arrays import Matrix, Table
 from ..compiled import inline, kernel
 from ..compiled.numerics import quantile
 from ..compiled.vectors import Vector3, angle_rad, dot, normalised, origin, plus, rotated, vector
+from ..limits import FrameError
 
 NEAREST_M = 0.15  # Nothing that a camera tracks is nearer.
 DEEPEST_GROUND = 1.6  # times the camera's height: real ground falls away, and shows reflections

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Table, Tables
-from ...calibration import Calibration
+from ..arrays import Table, Tables
+from ..calibration import Calibration
 from ..compiled import kernel
 from .pose import Pose, discrepancies_rad
 from .registration import CameraMotion

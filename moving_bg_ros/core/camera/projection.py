@@ -1,6 +1,6 @@
 """Points through homographies."""
 
-from ...arrays import Matrix, Table
+from ..arrays import Matrix, Table
 from ..compiled import inline
 
 

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ...arrays import Floats, Mask, Matrix
-from ...settings import Settings
+from ..arrays import Floats, Mask, Matrix
 from ..compiled import inline, kernel
 from ..compiled.numerics import quantile
 from ..compiled.patch import SIDE, mean
 from ..compiled.planes import load
 from ..frame.frame import Frame
+from ..settings import Settings
 from . import exposure, homography, klt
 from .corners import find_corners
 from .islands import is_crowded, is_spread, on_islands

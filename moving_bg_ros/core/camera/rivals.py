@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ...arrays import Matrix
+from ..arrays import Matrix
 from ..compiled import kernel
 from . import homography
 from .homography import INLIER_PX, quantile_within

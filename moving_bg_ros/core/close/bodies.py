@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ...arrays import Mask, Table
+from ..arrays import Mask, Table
 from ..compiled.fixed_point import ONE
 from ..frame.resampling import resampled
 from ..judge.stage import SURE_LOGIT

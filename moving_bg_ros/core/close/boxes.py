@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...arrays import Table
+from ..arrays import Table
 from ..compiled import inline
 
 Box = tuple[float, float, float, float]  # left, top, right and bottom

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Image, Mask, Shorts, Single
+from ..arrays import Floats, Image, Mask, Shorts, Single
 from ..compiled import inline, kernel
 from ..compiled.fixed_point import ONE
 from ..compiled.patch import MARGIN

@@ -7,7 +7,7 @@ from collections import deque
 
 import numpy as np
 
-from ...arrays import Flags, Shorts, Table
+from ..arrays import Flags, Shorts, Table
 from ..compiled import kernel
 from .boxes import PART, Box, share_in
 from .cues import Scene, Window

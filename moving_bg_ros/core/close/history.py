@@ -9,7 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ...arrays import Floats, Image, Mask
+from ..arrays import Floats, Image, Mask
 from ..background.model import SceneMotion
 from ..camera.klt import FINE_PX, Template, descend, template_at
 from ..compiled import inline, kernel

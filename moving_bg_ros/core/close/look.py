@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Shorts, Table
+from ..arrays import Shorts, Table
 from ..compiled import inline, kernel
 from ..compiled.fixed_point import ONE
 from ..compiled.planes import aligned_zeros

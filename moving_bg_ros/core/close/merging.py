@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from ...arrays import Flags, Shorts, Table
+from ..arrays import Flags, Shorts, Table
 from ..compiled import kernel
 from ..compiled.fixed_point import ONE
 from .boxes import PART, iou, share_in

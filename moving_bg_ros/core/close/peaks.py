@@ -7,7 +7,7 @@ import math
 import cv2
 import numpy as np
 
-from ...arrays import Floats, Matrix, Table
+from ..arrays import Floats, Matrix, Table
 from ..background.carry import within_frame
 from ..camera.projection import projected
 from ..compiled import Workers, inline, kernel

@@ -5,7 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from ...arrays import Mask, Table
+from ..arrays import Mask, Table
 from ..frame.blobs import find_blobs
 from ..frame.ignored import Ignored
 from ..judge.stage import level_of

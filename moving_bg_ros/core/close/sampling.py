@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...arrays import Floats, Image, Single
+from ..arrays import Floats, Image, Single
 from ..compiled import inline
 
 

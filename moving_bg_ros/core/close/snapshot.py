@@ -5,7 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from ...arrays import Image
+from ..arrays import Image
 from ..compiled.planes import new_planes, picture
 
 SMALLEST_SIDE = 4

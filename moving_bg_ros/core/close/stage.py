@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Flags, Image, Matrix, Table
+from ..arrays import Flags, Image, Matrix, Table
 from ..compiled import Workers
 from ..frame.feed import Feed
 from ..judge.measurements import Measurements

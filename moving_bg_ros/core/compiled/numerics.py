@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...arrays import Integers
+from ..arrays import Integers
 from .decorators import inline
 
 

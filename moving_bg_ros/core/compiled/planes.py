@@ -11,7 +11,7 @@ import math
 import cv2
 import numpy as np
 
-from ...arrays import Mask, Shorts
+from ..arrays import Mask, Shorts
 from .decorators import inline
 from .patch import (
     MARGIN,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ...arrays import Floats
+from ..arrays import Floats
 from ..compiled.planes import tiles
 
 CELL = 4  # pixels a side; a cell is matched by the 8x8 patch round it

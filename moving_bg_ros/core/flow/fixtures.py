@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 
-from ...arrays import Floats, Mask
+from ..arrays import Floats, Mask
 from ..compiled import kernel
 from ..compiled.patch import MARGIN, SIDE
 from ..compiled.planes import blend, load, load_pair, new_planes, store_pair

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...arrays import Floats, Matrix
+from ..arrays import Floats, Matrix
 from ..camera.projection import project
 from ..compiled import inline, kernel
 from ..compiled.patch import MARGIN

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Matrix
+from ..arrays import Floats, Matrix
 from ..camera.klt import FINE_PX, Template, descend, mismatch, step, template_at
 from ..camera.projection import project
 from ..compiled import Workers, inline, kernel

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats
+from ..arrays import Floats
 from ..camera.egomotion import Egomotion, travel_direction, turn_shift
 from ..camera.lens import Lens
 from ..compiled import inline, kernel

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...arrays import Floats, Mask
+from ..arrays import Floats, Mask
 from ..camera.egomotion import Egomotion
 from ..camera.registration import CameraMotion
 from ..compiled import Workers, kernel

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Mask, Table
+from ..arrays import Mask, Table
 from ..compiled import kernel
 from .runs import Runs, connected_runs
 

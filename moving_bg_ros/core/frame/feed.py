@@ -8,10 +8,10 @@ from enum import Enum, auto
 import cv2
 import numpy as np
 
-from ...arrays import Image, Mask
-from ...settings import Settings
+from ..arrays import Image, Mask
 from ..compiled import Workers
 from ..compiled.planes import picture
+from ..settings import Settings
 from .frame import Frame
 from .ignored import Ignored
 from .scaling import Scaling

@@ -7,7 +7,7 @@ import math
 import cv2
 import numpy as np
 
-from ...arrays import Floats, Image, Shorts
+from ..arrays import Floats, Image, Shorts
 from ..compiled import inline, kernel
 from ..compiled.numerics import quantile
 from ..compiled.patch import MARGIN, SHORT_ONE, SIDE, Patch, at, read_stored, unit

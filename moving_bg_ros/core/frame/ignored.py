@@ -5,9 +5,9 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from ...arrays import Mask
-from ...settings import SettingError
+from ..arrays import Mask
 from ..compiled.patch import SIDE
+from ..settings import SettingError
 
 RIM_PX = 3  # many cameras darken it, and it then seems to travel with them
 

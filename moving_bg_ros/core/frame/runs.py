@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...arrays import Integers, Mask
+from ..arrays import Integers, Mask
 from ..compiled import inline, kernel
 from ..compiled.numerics import sort_order
 

@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from ...arrays import Image, Matrix, Table
-from ...limits import SMALLEST_SIDE
+from ..arrays import Image, Matrix, Table
 from ..compiled import Workers, inline, kernel
+from ..limits import SMALLEST_SIDE
 
 # Frames are halved, but to no fewer and no more pixels than these, so that detail and cost grow steadily with size.
 LEAST_AREA, MOST_AREA = 320 * 240, 512 * 270

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 
-from ...arrays import Floats
+from ..arrays import Floats
 from ..compiled import kernel
 from ..compiled.patch import SIDE, at, filled, mean
 from ..compiled.planes import read

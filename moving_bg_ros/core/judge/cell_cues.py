@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats
+from ..arrays import Floats
 from ..camera.klt import mismatch
 from ..compiled import Workers, inline, kernel
 from ..compiled.numerics import quantile

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Shorts
+from ..arrays import Floats, Shorts
 from ..compiled import inline
 from ..compiled.fixed_point import BYTE_ONE, ONE, paired, write_bytes, write_pooled
 from ..compiled.patch import MARGIN, SIDE, Patch, at, root

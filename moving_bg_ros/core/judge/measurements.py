@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ...arrays import Floats
+from ..arrays import Floats
 from ..background.model import Difference, SceneMotion
 from ..camera.egomotion import Egomotion
 from ..flow.cells import Flow

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Image, Mask, Shorts
+from ..arrays import Floats, Image, Mask, Shorts
 from ..compiled import inline, kernel
 from ..compiled.patch import MARGIN, SHORT_ONE, SIDE, filled, mean
 from ..compiled.planes import load, new_planes, tiles

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Shorts
+from ..arrays import Floats, Shorts
 from ..background.carry import tile_source
 from ..compiled import Workers, inline, kernel
 from ..compiled.patch import MARGIN, SIDE, Patch, at, filled, mean, read_stored, unit

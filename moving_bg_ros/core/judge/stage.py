@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from ...arrays import Floats, Mask, Shorts
+from ..arrays import Floats, Mask, Shorts
 from ..compiled import Workers, inline, kernel
 from ..compiled.fixed_point import BYTE_ONE, ONE, read_bytes
 from ..compiled.patch import MARGIN, SHORT_ONE, SIDE, Patch, columns, filled, larger, rows, stacked

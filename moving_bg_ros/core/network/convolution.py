@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...arrays import Mask, Shorts
+from ..arrays import Mask, Shorts
 from ..compiled import inline
 from ..compiled.fixed_point import (
     CELLS,

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...arrays import Mask, Shorts
+from ..arrays import Mask, Shorts
 from ..compiled import inline, kernel
 from ..compiled.fixed_point import CELLS, CHANNELS, ONE, WEIGHT_BITS
 from ..compiled.planes import aligned_zeros

@@ -9,8 +9,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from ...arrays import Integers, Mask, Matrix, Table
-from ...settings import Settings
+from ..arrays import Integers, Mask, Matrix, Table
 from ..camera.following import follow
 from ..camera.projection import projected
 from ..close.bodies import OUTLINE_LOGIT, Body, body_of, with_fitted_boxes
@@ -19,6 +18,7 @@ from ..close.stage import Request, Seen
 from ..compiled.patch import SIDE
 from ..frame.feed import Feed
 from ..judge.stage import level_of
+from ..settings import Settings
 from . import kalman
 from .objects import Objects, whole_pixels
 from .tracks import JUDGED, LOOK_S, MOST_EVIDENCE, Tracker, Tracks

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Flags, Integers, Matrix, Table
+from ..arrays import Flags, Integers, Matrix, Table
 from ..camera.projection import project
 from ..compiled import inline, kernel
 

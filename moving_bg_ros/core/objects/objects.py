@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Integers, Mask, Table
+from ..arrays import Integers, Mask, Table
 from .tracks import Tracks
 
 

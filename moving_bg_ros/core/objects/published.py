@@ -8,13 +8,13 @@ import math
 import cv2
 import numpy as np
 
-from ...arrays import Mask, Matrix
-from ...settings import Settings
+from ..arrays import Mask, Matrix
 from ..background.model import Difference
 from ..compiled.planes import mask_above
 from ..frame.blobs import find_blobs
 from ..frame.feed import Feed
 from ..frame.runs import paint
+from ..settings import Settings
 from . import kalman
 from .objects import Objects, whole_pixels
 from .tracks import AS_PUBLISHED, Tracker

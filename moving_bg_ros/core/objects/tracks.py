@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Flags, Integers, Matrix, Table
-from ...overlaps import best_pairs
+from ..arrays import Flags, Integers, Matrix, Table
+from ..overlaps import best_pairs
 from . import kalman
 from .kalman import States
 

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Integers, Matrix, Table, Tables
-from ...calibration import Calibration
-from ...ground import Footprints, GroundView, on_ground
+from ..arrays import Integers, Matrix, Table, Tables
+from ..calibration import Calibration
 from ..camera.pose import Pose
 from ..camera.pose_check import NOT_OPTICAL, PoseCheck
 from ..camera.registration import CameraMotion
 from ..compiled import kernel
 from ..frame.feed import Feed
+from ..ground.view import Footprints, GroundView, on_ground
 from .world_tracks import WorldTracks
 
 VAGUEST_M_S = 3.0  # A velocity with a larger deviation is not given.

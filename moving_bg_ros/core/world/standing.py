@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ...arrays import Image, Mask, Table
-from ...ground import GroundView
-from ...obstacles import Area, areas_of
-from ...results import Detection, Result
+from ..arrays import Image, Mask, Table
 from ..frame.resampling import resampled
+from ..ground.obstacles import Area, areas_of
+from ..ground.view import GroundView
+from ..results import Detection, Result
 
 WITHIN_M, MOST_OBJECTS = 8.0, 16  # of the camera; the nearest are remembered
 LONGEST_S = 60.0  # since it was last seen to move

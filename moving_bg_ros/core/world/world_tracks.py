@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from ...arrays import Integers, Table, Tables
+from ..arrays import Integers, Table, Tables
 from ..compiled import inline, kernel
 
 WANDER = 2.0  # (m/s)^2 a second: how fast a velocity's variance grows, as walkers turn and cars brake

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ...arrays import Image, Mask
-from ...calibration import Calibration
+from ...core.arrays import Image, Mask
+from ...core.calibration import Calibration
 
 VIDEO_FILE, LABELS_FILE = Path(__file__).with_name("video.mp4"), Path(__file__).with_name("labels.npz")
 POSES_FILE = Path(__file__).with_name("poses.npz")

@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 import PIL.Image
 
-from ...arrays import Flags, Mask
+from ...core.arrays import Flags, Mask
+from ...core.limits import FrameError, check_size
 from ...io.errors import InputError
 from ...io.text_files import read_text
-from ...limits import FrameError, check_size
 from ..metrics import Boxes, as_boxes, boxes_of
 from .truth import Truth
 

@@ -8,8 +8,8 @@ from typing import Protocol
 
 import numpy as np
 
-from ...arrays import Flags
-from ...overlaps import box_iou
+from ...core.arrays import Flags
+from ...core.overlaps import box_iou
 from ..metrics import STANDARD_OVERLAP, Boxes, as_boxes
 
 

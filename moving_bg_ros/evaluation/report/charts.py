@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ...results import State
+from ...core.results import State
 from ..metrics import OVERLAPS, STANDARD_OVERLAP
 from ..scoring import Scores
 

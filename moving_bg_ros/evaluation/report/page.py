@@ -14,11 +14,11 @@ import jinja2
 import numpy as np
 
 from ...core.clock import Clock
+from ...core.results import State
 from ...io.errors import InputError
 from ...io.recordings.recording import RecordedFrame, UnreadableFrame
 from ...io.results.folder import ResultFolder, Run
 from ...io.text_files import write_whole
-from ...results import State
 from ..labels import Labels
 from ..scoring import Scores, figure_text
 from . import charts, worst_frames

@@ -9,7 +9,7 @@ from itertools import islice
 import cv2
 import numpy as np
 
-from ...arrays import Image, Mask
+from ...core.arrays import Image, Mask
 from ...io.recordings.recording import RecordedFrame, UnreadableFrame
 from ...io.results.folder import Record, ResultFolder
 from ..labels import Labels, Truth

@@ -5,7 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from ...limits import FrameError
+from ...core.limits import FrameError
 
 # By the encoding's name without its bit depth: the channel count, and the conversion to BGR if one is needed.
 LAYOUTS: dict[str, tuple[int, int | None]] = {

@@ -8,7 +8,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ...limits import FrameError, check_size
+from ...core.limits import FrameError, check_size
 from .colour import LAYOUTS, to_bgr_or_grey, usual_layout
 
 # "rgb8; jpeg compressed bgr8": the camera's encoding, the codec, and the encoding that the codec was given.

@@ -7,8 +7,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ...arrays import Image
-from ...limits import FrameError, checked_frame
+from ...core.arrays import Image
+from ...core.limits import FrameError, checked_frame
 from .compressed import decode_compressed
 from .raw import decode_raw
 from .tone_mapping import ToneMapper

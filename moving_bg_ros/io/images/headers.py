@@ -9,7 +9,7 @@ from typing import Any
 from PIL import BmpImagePlugin, JpegImagePlugin, PngImagePlugin, PpmImagePlugin, TiffImagePlugin, WebPImagePlugin
 from PIL.Image import DecompressionBombError
 
-from ...limits import PAST_THE_LIMIT, FrameError
+from ...core.limits import PAST_THE_LIMIT, FrameError
 
 # Not `Image.open`, which loads every plug-in.
 _FORMATS: dict[bytes, Any] = {

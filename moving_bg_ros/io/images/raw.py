@@ -8,8 +8,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ...arrays import Image
-from ...limits import FrameError, check_size
+from ...core.arrays import Image
+from ...core.limits import FrameError, check_size
 from .colour import LAYOUTS, to_bgr_or_grey, usual_layout
 
 _DTYPES = {"8u": "u1", "8s": "i1", "16u": "u2", "16s": "i2", "32s": "i4", "32f": "f4", "64f": "f8"}

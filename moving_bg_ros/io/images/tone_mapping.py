@@ -12,7 +12,7 @@ import math
 import cv2
 import numpy as np
 
-from ...arrays import Image
+from ...core.arrays import Image
 
 _SAMPLED_PIXELS = 5000
 _SCENE_PERCENTILES = (5, 95)  # What lies outside is an object, not the scene.

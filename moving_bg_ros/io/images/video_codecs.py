@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ...limits import FrameError
+from ...core.limits import FrameError
 
 # FFmpeg's decoder for each. Senders name the codec or their encoder: h264, H.265, libx264, hevc_nvenc, h264;nv12;bgr8.
 _CODECS = {

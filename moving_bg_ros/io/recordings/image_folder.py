@@ -10,7 +10,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from ...core.clock import ASSUMED_STEP_S
-from ...limits import FrameError
+from ...core.limits import FrameError
 from ..errors import InputError
 from ..images import ImageDecoder
 from ..images.compressed import FILE_FORMAT

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
+BAG_SUFFIXES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd", ".bag", ".bag.active")
+
 
 def files_in(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
     """In natural order, so 2 before 10. Hidden files, such as the `._` twins that macOS leaves, do not count."""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import cv2
 
-from ...limits import check_size
+from ...core.limits import check_size
 from ..errors import InputError
 from .recording import NS_PER_S, RecordedFrame
 

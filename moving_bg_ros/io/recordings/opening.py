@@ -3,42 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from ..errors import InputError
-from .listing import files_in
-from .recording import Recording, TimeWindow
+from .listing import BAG_SUFFIXES, files_in
+from .recording import Recording
+from .selection import Selection
 from .sources import Source, Url, is_stream
 
-BAG_SUFFIXES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd", ".bag", ".bag.active")
 _UNUSED = {
     "topic": "--topic was not used: only a bag has topics",
     "camera_info": "--camera-info was not used: it names no file, and only a bag has topics",
     "fps": "--fps was not used: a bag's frames have stamps of their own",
     "timeout_s": "--timeout was not used: only a URL, a camera or a pipe can stall",
     "world_frame": "world_frame was not used: only a bag has transforms",
+    **{f"{name}_topic": f"--{name}-topic was not used: only a bag has topics" for name in ("depth", "pose", "fix")},
 }
-
-
-@dataclass(frozen=True)
-class Selection:
-    """What to read of a recording."""
-
-    topic: str | None = None
-    camera_info: str | None = None
-    start_s: float = 0.0
-    duration_s: float | None = None
-    fps: float | None = None
-    timeout_s: float | None = None  # for a stream
-    world_frame: str | None = None
-    ground_frame: str | None = None
-
-    @property
-    def calibration_file(self) -> Path | None:
-        """`camera_info` names a file or a topic. No topic has a dot in its name."""
-        path = Path(self.camera_info or "")
-        return path if self.camera_info and ("." in path.name or path.is_file()) else None
 
 
 def open_recording(source: Source, selection: Selection, stopped: Callable[[], bool] = bool) -> Recording:
@@ -53,7 +34,7 @@ def open_recording(source: Source, selection: Selection, stopped: Callable[[], b
 
 
 def _open(source: Source, selection: Selection, stopped: Callable[[], bool]) -> Recording:
-    window = TimeWindow(selection.start_s, selection.duration_s)
+    window = selection.window
     recording: Recording
     if isinstance(source, Url) or is_stream(source):
         from .stream import Stream
@@ -64,10 +45,7 @@ def _open(source: Source, selection: Selection, stopped: Callable[[], bool]) -> 
     elif _is_bag(path := source.parent if source.name == "metadata.yaml" else source):
         from .bags.reader import Bag
 
-        recording = Bag(
-            path, window, selection.topic, selection.camera_info, selection.world_frame, selection.ground_frame
-        )
-        used = {"topic", "camera_info", "world_frame"}
+        recording, used = Bag(path, selection), set(_UNUSED) - {"fps", "timeout_s"}
     elif path.is_dir():
         from .image_folder import ImageFolder
 

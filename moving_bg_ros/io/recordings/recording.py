@@ -7,8 +7,8 @@ from collections.abc import Generator
 from dataclasses import dataclass
 from typing import Protocol
 
-from ...arrays import Image
-from ...calibration import Calibration
+from ...core.arrays import Image
+from ...core.calibration import Calibration
 from ..tf_poses import NO_POSE, FoundPose
 
 NS_PER_S = 1_000_000_000

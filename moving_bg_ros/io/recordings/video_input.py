@@ -16,7 +16,7 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from ...core.clock import ASSUMED_STEP_S
-from ...limits import FrameError, check_size
+from ...core.limits import FrameError, check_size
 from ..errors import InputError
 
 # A title that is not UTF-8 must not stop the video. From version 19 that is PyAV's own way, and the option is gone.

@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from ...arrays import Image
-from ...limits import check_size
+from ...core.arrays import Image
+from ...core.limits import check_size
 from ..images import ImageDecoder
 
 _TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}

@@ -9,7 +9,7 @@ from rosbags import rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
-from ...results import Result
+from ...core.results import Result
 from ..messages import NODE_NAME, RESULT_TYPES, VISION_MSGS, FrameStats, MessageBuilder
 from ..recordings.recording import NS_PER_S, RecordedFrame
 from ..world_messages import WORLD_TYPES, WorldMessageBuilder

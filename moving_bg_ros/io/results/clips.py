@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ...arrays import Image
+from ...core.arrays import Image
 from ..video_writer import VideoWriter
 
 _PLAIN_BYTES = 2**27  # Past this, frames are held as JPEG: two seconds of 4K would take 1.5 GB.

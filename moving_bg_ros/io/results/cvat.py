@@ -10,7 +10,7 @@ import zipfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from ...results import Detection
+from ...core.results import Detection
 from ..messages import CLASS_ID
 
 

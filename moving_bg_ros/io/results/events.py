@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from ...arrays import Image
-from ...results import Detection
+from ...core.arrays import Image
+from ...core.results import Detection
 from ..recordings.recording import Offset
 from .folder import ResultFolder
 from .frame_writer import LineFile

@@ -15,8 +15,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ...arrays import Mask
-from ...results import Detection, Result
+from ...core.arrays import Mask
+from ...core.results import Detection, Result
 from ..errors import InputError
 from ..recordings.recording import Offset
 from ..text_files import write_whole

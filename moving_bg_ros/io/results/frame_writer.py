@@ -10,8 +10,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ...arrays import Mask
-from ...results import Result
+from ...core.arrays import Mask
+from ...core.results import Result
 from ..recordings.recording import Offset
 from .folder import ResultFolder, frame_record, mot_row
 

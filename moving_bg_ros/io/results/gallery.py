@@ -9,8 +9,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ...arrays import Image
-from ...results import Detection
+from ...core.arrays import Image
+from ...core.results import Detection
 from .folder import ResultFolder
 from .frame_writer import LineFile
 

@@ -9,8 +9,8 @@ from typing import Any, Generic, TypeVar
 
 import av
 
-from ....arrays import Image
-from ....limits import FrameError
+from ....core.arrays import Image
+from ....core.limits import FrameError
 from ..recording import UnreadableFrame
 from ..video_pictures import PictureConverter
 

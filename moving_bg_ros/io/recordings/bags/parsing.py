@@ -10,7 +10,7 @@ from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
-from ....limits import FrameError
+from ....core.limits import FrameError
 from ...tf_poses import TF_MESSAGE
 from .bag_file import BagMessage, zstd
 from .topics import COMPRESSED_VIDEO, FFMPEG_PACKET

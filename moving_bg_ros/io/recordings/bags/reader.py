@@ -9,15 +9,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ....arrays import Image
-from ....calibration import Calibration
-from ....limits import FrameError
+from ....core.arrays import Image
+from ....core.calibration import Calibration
+from ....core.limits import FrameError
 from ...errors import InputError
 from ...images import ImageDecoder
 from ...images.video_codecs import video_codec
 from ...messages import calibration_of, seconds
 from ...tf_poses import TfPoses, nanoseconds
-from ..recording import NS_PER_S, WHOLE, Offset, RecordedFrame, TimeWindow, UnreadableFrame
+from ..recording import NS_PER_S, WHOLE, Offset, RecordedFrame, UnreadableFrame
+from ..selection import Selection
 from .bag_file import ALL_TIME, BagMessage
 from .parsing import parsed
 from .storage import open_storage
@@ -42,10 +43,9 @@ class _Metadata:
 class Bag:
     """The window counts from the bag's first message on any topic, as `ros2 bag play --start-offset` does."""
 
-    def __init__(
-        self, path: Path, window: TimeWindow = WHOLE, topic: str | None = None, camera_info: str | None = None,
-        world_frame: str | None = None, ground_frame: str | None = None,
-    ) -> None:  # fmt: skip
+    def __init__(self, path: Path, selection: Selection) -> None:
+        window, topic, camera_info = selection.window, selection.topic, selection.camera_info
+        world_frame, ground_frame = selection.world_frame, selection.ground_frame
         self._storage, self._window = open_storage(path), window
         try:
             self._images = image_topic(self._storage.counts, topic)

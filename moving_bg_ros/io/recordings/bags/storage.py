@@ -15,8 +15,7 @@ from tempfile import TemporaryDirectory
 import yaml
 
 from ...errors import InputError
-from ..listing import files_in
-from ..opening import BAG_SUFFIXES
+from ..listing import BAG_SUFFIXES, files_in
 from .bag_file import ALL_TIME, BagFile, BagMessage, DamageError, Topic, ros2_name, zstd
 from .mcap_file import McapFile
 from .sqlite_file import SqliteFile

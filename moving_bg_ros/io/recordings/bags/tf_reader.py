@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Generator
 from contextlib import suppress
 
-from ....limits import FrameError
+from ....core.limits import FrameError
 from ...errors import InputError
 from ...tf_poses import TF_MESSAGE, FoundPose, TfPoses
 from ...transforms import HISTORY_NS

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 
 from .arrays import Mask, Matrix, Table
 from .given_boxes import SAME_IOU, Belief, checked_boxes
-from .ground import GroundView
-from .obstacles import Area, areas_of, points_of
+from .ground.obstacles import Area, areas_of, points_of
+from .ground.view import GroundView
 from .overlaps import pair_boxes
 
 Vector = tuple[float, ...]  # x, y, z
@@ -81,6 +81,7 @@ class Result:
     repeated: bool = False  # the frame equals the last one, so this is that frame's outcome again
     ground: GroundView | None = None  # None unless the frame had a usable pose
     pose_reason: str = ""  # why the pose that was given is not used
+    depth_reason: str = ""  # and why the depth is not
     belief: Belief | None = None  # what `motion_of` reads
     standing: tuple[Area, ...] = ()  # of the movers that have stopped, and are seen to stand there
 

@@ -8,8 +8,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from .arrays import Table
-from .ground import GroundView
+from ..arrays import Table
+from .view import GroundView
 
 POINT_SPACING_M = 0.05  # a costmap's usual cell
 MOST_POINTS_A_SIDE = 32

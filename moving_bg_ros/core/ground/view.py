@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Flags, Mask, Matrix, Table, Tables
-from .calibration import Calibration
-from .core.compiled import inline, kernel
-from .core.compiled.vectors import Vector3, dot, normalised, origin, plus, rotated, scaled
+from ..arrays import Flags, Mask, Matrix, Table, Tables
+from ..calibration import Calibration
+from ..compiled import inline, kernel
+from ..compiled.vectors import Vector3, dot, normalised, origin, plus, rotated, scaled
 
 TILT_RAD = math.radians(1.0)  # the pose's error and the ground's slope together; waiting does not average it out
 JITTER_RAD = math.radians(0.15)  # what a pose's error changes by from frame to frame

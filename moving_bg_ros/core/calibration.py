@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from .core.compiled import kernel
+from .compiled import kernel
 
 # Drivers' names for two lens models, in lower case and without punctuation.
 _PINHOLE_NAMES = {"", "plumbbob", "rationalpolynomial", "rational", "radtan", "radtan8", "radialtangential"}

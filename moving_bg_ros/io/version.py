@@ -15,7 +15,7 @@ _NAME = "moving_bg_ros"
 def version() -> str:
     """A checkout's own file comes first: an editable install's record is only as new as the last `pip install`."""
     with suppress(OSError, ElementTree.ParseError):
-        manifest = ElementTree.parse(Path(__file__).resolve().parents[1] / "package.xml")
+        manifest = ElementTree.parse(Path(__file__).resolve().parents[2] / "package.xml")
         if manifest.findtext("name") == _NAME:
             return manifest.findtext("version", "").strip()
     try:

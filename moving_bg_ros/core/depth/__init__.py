@@ -1,0 +1,1 @@
+"""Depth images, for the cameras that have them."""
