@@ -29,6 +29,7 @@
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
   <exec_depend>python3-pil</exec_depend>
+  <exec_depend>python3-pyproj</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <!-- Ubuntu 24.04 has no numba: docs/install.md shows how to add it. -->
   <exec_depend condition="$ROS_DISTRO != jazzy and $ROS_DISTRO != kilted">python3-numba</exec_depend>
