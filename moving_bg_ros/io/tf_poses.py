@@ -11,6 +11,7 @@ from ..core.arrays import Image
 from ..core.results import Result
 from ..core.settings import SettingError, Spec
 from ..detector import Detector
+from .earth import Earth
 from .transforms import TransformBuffer, TransformError, plain_name
 
 TF_MESSAGE = "tf2_msgs/msg/TFMessage"
@@ -27,6 +28,7 @@ class FoundPose(NamedTuple):
     world_from_camera: np.ndarray | None = None
     ground_z: float = 0.0
     missing: str = ""  # why there is none, though one was looked for
+    earth: Earth | None = None  # where the world frame is, if that is known
 
 
 NO_POSE = FoundPose()

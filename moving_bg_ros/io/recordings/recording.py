@@ -7,6 +7,8 @@ from collections.abc import Generator
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from ...core.arrays import Image
 from ...core.calibration import Calibration
 from ..tf_poses import NO_POSE, FoundPose
@@ -52,6 +54,8 @@ class RecordedFrame:
     new_encoding: bool = False
     offset: Offset | None = None  # None for made-up frames, whose stamps count from 0
     pose: FoundPose = NO_POSE
+    depth: np.ndarray | None = None  # as the detector takes it
+    depth_missing: str = ""  # why there is none, though some was looked for
 
 
 @dataclass(frozen=True)
