@@ -36,6 +36,7 @@ class Shoot:
     weather: str = "overcast"
     sensor: Sensor = field(default_factory=Sensor)
     pace: float = 1.0  # of the world's time; under 1, everything is slower
+    rig: str = ""  # what carries the camera
 
 
 @dataclass(frozen=True)

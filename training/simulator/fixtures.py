@@ -90,7 +90,7 @@ class Fixture:
 
     def _dirt(self) -> list[Drawing]:
         chance, (width, height), self._blur_px = self._chance, self._size, self._chance.uniform(0.8, 3)
-        self._paint[:] = chance.choice((0, 0, 0.5))
+        self._paint[:] = chance.choice((0, 0, 0.5, chance.uniform(0.3, 1)))
         spots = [
             ((chance.randrange(width), chance.randrange(height)), chance.randint(2, 12), chance.randint(70, 200))
             for _ in range(chance.randint(2, 12))

@@ -51,13 +51,21 @@ def distant(chance: Chance, camera: Camera, seconds: float, world: World) -> Non
         _across(chance, camera, world, seconds / 2, chance.scale(3.5, 40), chance.scale(2.5, 90))
 
 
-EVENTS = {each.__name__: each for each in (fast, large, head_on, distant)}
+def hovering(chance: Chance, camera: Camera, seconds: float, world: World) -> None:
+    """Those that take seconds to go their own length."""
+    for _ in range(chance.randint(1, 4)):
+        size_px = chance.scale(10, 50)
+        _across(chance, camera, world, seconds / 2, size_px, max(size_px * chance.scale(0.12, 0.6), 2.5))
+
+
+EVENTS = {each.__name__: each for each in (fast, large, head_on, distant, hovering)}
 
 
 def _any_body(chance: Chance, camera: Camera, size_px: float, nearer: float = 1.0) -> Body:
     """Of such a size that it shows as `size_px` from before what the camera looks at."""
     depth = np.linalg.norm(camera.target(0) - camera.eye(0)) * chance.uniform(0.3, 0.9) * nearer
     body = things.MAKERS[chance.weighted(bird=2, oddity=3, vehicle=2, animal=1, rider=1)](chance)
+    body = things.silhouette(chance, body) if chance.happens(0.25) else body
     return body._replace(headlights=False).scaled(float(depth) * size_px / camera.focal / max(body.size))
 
 

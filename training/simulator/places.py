@@ -1,4 +1,4 @@
-"""Fills what a camera will see with a street, open country, water or a room."""
+"""Fills what a camera will see with a street, open country, water, a room or a corridor."""
 
 from __future__ import annotations
 
@@ -156,6 +156,56 @@ class Builder:
             else:
                 self._scenery(kind, x, y)
 
+    def corridor(self, half_width_m: float, length_m: float = 30.0) -> None:
+        """Along x, from 8 m behind the origin, with doors and pictures, and things that stand along the walls."""
+        chance, height = self._chance, self._chance.uniform(2.4, 4)
+        self._ground(chance.colour(0.15))
+        self.world.mirror = chance.uniform(0.05, 0.3) * chance.happens(0.3)
+        wall, ceiling = (
+            patterned(chance, chance.colour(0.15), chance.scale(2, 10), chance.scale(0.05, 0.9)) for _ in range(2)
+        )
+        shell = [
+            Solid((0, side * (half_width_m + 0.1), height / 2), (length_m, 0.1, height / 2), wall) for side in (-1, 1)
+        ]
+        ends = [Solid((x, 0, height / 2), (0.1, half_width_m, height / 2), wall) for x in (-8, length_m)]
+        # As parts of the ground they cast no shadow, and are never cleared out of the camera's way.
+        self.world.things[0].solids.extend(
+            [*shell, *ends, Solid((0, 0, height), (length_m, half_width_m, 0.01), ceiling)]
+        )
+        for x in np.arange(-6, length_m, chance.uniform(1.2, 3)).tolist():
+            side, kind = chance.sign(), chance.weighted(door=3, picture=3, lamp=2, heap=1.5, person=0.4)
+            face = patterned(chance, chance.colour(), chance.scale(0.7, 5), chance.scale(0.2, 1.5))
+            if kind == "heap":
+                self.world.add(scenery.heap(chance, chance.scale(0.3, 0.7)), Route(x, side * (half_width_m - 0.1)))
+            elif kind == "person":
+                self._body(things.person(chance), x, side * (half_width_m - 0.25), chance.angle(), moves=False)
+            elif kind == "lamp":
+                self.world.add([Solid((0, 0, height), (0.5, 0.15, 0.02), plain((1, 1, 1), glow=1))], Route(x))
+            else:
+                z, half = (1.0, (0.45, 0.03, 1.0)) if kind == "door" else (1.5, (chance.uniform(0.2, 0.8), 0.02, 0.4))
+                self.world.add([Solid((0, 0, z), half, face)], Route(x, side * half_width_m))
+
+    def walkers(self, robot: Route, half_width_m: float) -> None:
+        """Within a few metres: those who come at the robot, go ahead of it, cross, or stop."""
+        chance = self._chance
+        for _ in range(chance.choice((1, 1, 2, 3, 6)) * bool(self._busy)):
+            body, way = things.person(chance), chance.weighted(coming=5, going=2.5, crossing=1.5)
+            heading = {"coming": math.pi, "going": 0.0, "crossing": chance.sign() * math.pi / 2}[way]
+            closing = robot.speed - body.speed * math.cos(heading)
+            x = chance.scale(1.2, 7) + max(closing, 0) * self._seconds * chance.uniform(0.6, 1)
+            y = chance.within(half_width_m - 0.3) * chance.choice((0.2, 1, 1))
+            y -= body.speed * math.sin(heading) * self._seconds / 2
+            self._body(body, robot.x + x, robot.y + y, heading + chance.within(0.12), moves=True)
+
+    def blank(self) -> None:
+        """Calm water, sand or fog, with little for corners to hold."""
+        chance = self._chance
+        self._ground(chance.choice(GROUNDS), chance.scale(0.1, 0.4))
+        for x, y in self._spots(chance.randint(0, 5)):
+            self._scenery(chance.weighted(heap=1, patch=2), x, y)
+        for x, y in self._spots(chance.randint(0, 5)):
+            self._body(things.MAKERS[chance.weighted(vehicle=2, slab=1, boat=1)](chance), x, y, chance.angle())
+
     def wake(self, body: Body, route: Route, colour: Colour = (0.92, 0.92, 0.9)) -> None:
         """Foam or dust, which stays where it was thrown up, and swells."""
         chance, width = self._chance, max(body.size[1], 0.8)
@@ -233,14 +283,14 @@ class Builder:
         clear[0] = True
         return World([thing for thing, kept in zip(self.world.things, clear, strict=True) if kept], self.world.mirror)
 
-    def _ground(self, colour: Colour) -> None:
+    def _ground(self, colour: Colour, texture: float = 1.0) -> None:
         chance = self._chance
-        tile_m, contrast = self._view_m * chance.scale(0.3, 3), chance.scale(0.1, 1)
+        tile_m, contrast = self._view_m * chance.scale(0.3, 3), texture * chance.scale(0.1, 1)
         material = patterned(
             chance, chance.shade_of(colour, 0.4), tile_m, contrast, chance.choice((textures.NATURAL, textures.ANY))
         )
         material = material._replace(
-            grain_tile_m=self._view_m * chance.scale(0.15, 1), grain_strength=chance.scale(0.04, 0.6)
+            grain_tile_m=self._view_m * chance.scale(0.15, 1), grain_strength=texture * chance.scale(0.04, 0.6)
         )
         self.world.add([Solid((0, 0, -1), (3000, 3000, 1), material)], Route())
 

@@ -13,7 +13,7 @@ from .places import LANE_M, Builder, travelling
 from .sensor import Sensor
 from .world import Route
 
-RIGS = {"drone": 34, "hand": 24, "car": 15, "robot": 10, "mast": 8, "roaming": 9}
+RIGS = {"drone": 34, "hand": 24, "car": 14, "robot": 13, "mast": 8, "roaming": 9}
 _SUBJECTS: dict[str, dict[str, float]] = {
     "street": {"vehicle": 7, "rider": 2, "person": 1},
     "country": {"person": 3, "athlete": 2.5, "rider": 2, "vehicle": 2, "animal": 2.5, "bird": 0.6, "oddity": 1.2},
@@ -30,8 +30,8 @@ class Brief(NamedTuple):
     subject_px: tuple[float, float] | None = None  # for a drone
     weather: str = ""
     foreground: bool = False  # close poles and trees, whose feet are out of view
-    event: str = ""  # one of `flyers.EVENTS`; "oncoming", for a car; or "held", for a drone
-    filling: str = ""  # round the subject: "groups", "jam", "town" or "rocks"
+    event: str = ""  # one of `flyers.EVENTS`; "oncoming", for a car; "walkers", for a robot; "held", for a drone
+    filling: str = ""  # round the subject: "groups", "jam", "town", "rocks" or "blank"
     fixture: str = ""
 
 
@@ -44,6 +44,11 @@ HARD = (
     Brief("drone", "street", "vehicle", (12, 36), "night"),  # dark bodies behind bright lamps
     Brief("drone", "street", "vehicle", (18, 50)),  # neighbours
     Brief("robot"),
+    Brief("robot", "corridor"),
+    Brief("robot", "street", event="walkers"),
+    Brief("drone", "country", "slab", (3, 24)),
+    Brief("drone", "country", subject_px=(8, 50), filling="blank"),
+    Brief("mast", event="hovering"),
     Brief("roaming", foreground=True),
     Brief("drone", subject_px=(2.5, 7)),  # specks
     Brief("drone", subject_px=(3, 10)),
@@ -78,13 +83,16 @@ def random_shoot(seed: int, size: Size, seconds: float, brief: Brief = ANYTHING)
             builder.room()
         else:
             builder.country({"person": 2, "oddity": 1, "animal": 1})
+    elif rig == "robot" and (brief.place == "corridor" or (not brief.place and chance.happens(0.15))):
+        camera, builder = _indoors(chance, size, seconds, busy)
     elif rig in ("car", "robot"):
-        camera, builder = _driving(chance, rig, size, seconds, busy, brief.event == "oncoming")
+        camera, builder = _driving(chance, rig, size, seconds, busy, brief.event)
     else:
         camera, builder = _watching(chance, brief._replace(rig=rig), size, seconds, busy)
     if brief.foreground:
         builder.foreground()
-    looks_up = 0.8 if brief.event == "distant" else 0.3 if brief.event in flyers.EVENTS else 0.02
+    in_the_sky = brief.event in ("distant", "hovering")
+    looks_up = 0.8 if in_the_sky else 0.3 if brief.event in flyers.EVENTS else 0.02
     if rig in ("drone", "hand", "mast") and chance.happens(looks_up):
         rigs.look_up(chance, camera)
     for _ in range(chance.randint(1, 5) * chance.happens(0.25 * busy)):
@@ -97,12 +105,26 @@ def random_shoot(seed: int, size: Size, seconds: float, brief: Brief = ANYTHING)
     weather = brief.weather or chance.weighted(sunny=5.5, overcast=3.3, night=2.2 if rig == "drone" else 0.7)
     sensor = Sensor.random(chance, weather == "night")
     sensor.fixture = brief.fixture or sensor.fixture
-    return Shoot(builder.finished(), camera, seed, weather, sensor)
+    if in_the_sky and chance.happens(0.25):  # a thermal camera
+        sensor.grey, sensor.negative, sensor.blur_px = True, True, chance.uniform(0.4, 1.2)
+    return Shoot(builder.finished(), camera, seed, weather, sensor, rig=rig)
 
 
-def _driving(
-    chance: Chance, rig: str, size: Size, seconds: float, busy: float, oncoming: bool
-) -> tuple[Camera, Builder]:
+def _indoors(chance: Chance, size: Size, seconds: float, busy: float) -> tuple[Camera, Builder]:
+    half_width_m, turn_rate = (
+        chance.scale(1.1, 3.5),
+        chance.within(0.3 if chance.happens(0.2) else 0.03) / max(seconds, 1),
+    )
+    speed = chance.uniform(0.2, 1.5) * chance.happens(0.85)
+    route = Route(0, chance.within(half_width_m - 0.8), 0, -turn_rate * seconds / 2, speed, turn_rate)
+    camera = rigs.wheels(chance, size, route, chance.uniform(0.25, 1.4), chance.scale(0.0002, 0.002), ahead=True)
+    builder = Builder(chance, camera, seconds, busy)
+    builder.corridor(half_width_m, chance.uniform(19, 40))
+    builder.walkers(route, half_width_m - abs(route.y))
+    return camera, builder
+
+
+def _driving(chance: Chance, rig: str, size: Size, seconds: float, busy: float, event: str) -> tuple[Camera, Builder]:
     lanes, turn_rate = chance.choice((1, 1, 2)), chance.within(0.35 if chance.happens(0.25) else 0.03)
     if rig == "car":
         y = -LANE_M * chance.uniform(0.2, lanes - 0.2)
@@ -115,7 +137,7 @@ def _driving(
         height = chance.uniform(0.4, 1.5)
         crowd = chance.scale(0.1, 0.7)
     route = Route(0, y, 0, -turn_rate * seconds / 2, speed * chance.happens(0.93), turn_rate)
-    camera = rigs.wheels(chance, size, route, height, chance.scale(0.0004, 0.004))
+    camera = rigs.wheels(chance, size, route, height, chance.scale(0.0004, 0.004), ahead=event == "walkers")
     builder = Builder(chance, camera, seconds, busy * (0.7 if rig == "car" else 1))
     builder.street(lanes, crowd, (0, y))
     for _ in range(chance.randint(0, 3) if busy else 0):  # Those ahead keep about the camera's pace, or come at it.
@@ -123,7 +145,9 @@ def _driving(
         body = body._replace(speed=min(speed * chance.uniform(0.6, 1.3), 2 * body.speed))
         ahead, heading = body.size[0] + chance.scale(2.5, 16) + 0.4 * speed, chance.choice((0, 0, 0, math.pi))
         builder.world.add_body(body, travelling(chance, body, ahead, y + chance.within(2), heading, seconds, True))
-    for lane in range(2 * oncoming):
+    if event == "walkers":
+        builder.walkers(route, 1.8)
+    for lane in range(2 * (event == "oncoming")):
         body = things.MAKERS[chance.weighted(vehicle=5, rider=1)](chance)._replace(speed=chance.uniform(3, 14))
         ahead = (speed + body.speed) * seconds * chance.uniform(0.7, 1.3) + chance.scale(5, 25)
         aside = chance.uniform(2.3, 3.8) if lane == 0 else chance.within(1)
@@ -145,7 +169,9 @@ def _watching(chance: Chance, brief: Brief, size: Size, seconds: float, busy: fl
     else:
         camera = {"hand": rigs.hand, "mast": rigs.mast}[brief.rig](chance, size, body, route)
     builder = Builder(chance, camera, seconds, busy)
-    if place == "street":
+    if brief.filling == "blank":
+        builder.blank()
+    elif place == "street":
         builder.street(lanes, chance.scale(0.02, 0.2), (0, y), brief.filling == "jam")
     elif place == "country":
         builder.country({brief.subject: 1} if brief.subject else _SUBJECTS[place])

@@ -95,9 +95,9 @@ def hand(chance: Chance, size: Size, body: Body, subject: Route) -> Camera:
     )
 
 
-def wheels(chance: Chance, size: Size, route: Route, height: float, roughness: float) -> Camera:
+def wheels(chance: Chance, size: Size, route: Route, height: float, roughness: float, ahead: bool = False) -> Camera:
     """A car's camera, or a ground robot's."""
-    facing = chance.choice((0, 0, 0, 0, 0, chance.within(0.5), math.pi, chance.angle()))
+    facing = 0 if ahead else chance.choice((0, 0, 0, 0, 0, chance.within(0.5), math.pi, chance.angle()))
     pitch, bumps, lift = (
         chance.uniform(-0.15, 0.08),
         wobble(chance, 2 * roughness, 2 * roughness),
@@ -110,7 +110,7 @@ def wheels(chance: Chance, size: Size, route: Route, height: float, roughness: f
     def target(t: float) -> np.ndarray:
         return eye(t) + _offset(18, route.state(t)[3] + facing, pitch)
 
-    return Camera(eye, target, size, size[0] * chance.uniform(0.55, 1.3), wobble(chance, 4 * roughness, roughness))
+    return Camera(eye, target, size, size[0] * chance.uniform(0.48, 1.3), wobble(chance, 4 * roughness, roughness))
 
 
 def roaming(chance: Chance, size: Size) -> Camera:

@@ -62,7 +62,7 @@ class Sensor:
             fixture=chance.weighted(**KINDS) if chance.happens(0.22) else "",
             quantiser=chance.randint(12, 27) * chance.happens(0.45),
             snow=chance.happens(0.04),
-            vibration_px=chance.scale(0.3, 3.5) * chance.happens(0.06),
+            vibration_px=chance.scale(0.4, 4) * chance.happens(0.08),
         )
 
     def sharpened(self, chance: Chance) -> Sensor:

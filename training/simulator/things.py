@@ -49,15 +49,17 @@ def _limb(material: Material, lower: Material, hip: Joint, length: float, radius
     return [Solid(middle, half, material, ROUNDED, hip), Solid(middle, thinner, lower, ROUNDED, hip, knee)]
 
 
-def _cloth(chance: Chance) -> Material:
-    colour = chance.shade_of((0.16, 0.13, 0.12), 0.7) if chance.happens(0.3) else chance.colour(0.5)
+def _cloth(chance: Chance, vivid: float = 0.5) -> Material:
+    colour = chance.shade_of((0.16, 0.13, 0.12), 0.7) if chance.happens(0.3) else chance.colour(vivid)
     return patterned(chance, colour, chance.scale(0.6, 4), chance.scale(0.15, 1.2))
 
 
 def person(chance: Chance, seat_m: float = 0.0, wild: bool = False) -> Body:
     tall, wide = chance.uniform(1.3, 1.95), chance.uniform(0.85, 1.35)
-    shirt, trousers, skin = _cloth(chance), _cloth(chance), plain(chance.shade_of((0.42, 0.5, 0.66), 0.45))
-    hips, swing = seat_m or 0.5 * tall, chance.uniform(0.3, 0.9 if wild else 0.5)
+    shirt, trousers, skin = _cloth(chance), _cloth(chance, 0.2), plain(chance.shade_of((0.42, 0.5, 0.66), 0.45))
+    if chance.happens(0.3):  # much like a pavement
+        trousers = patterned(chance, chance.shade_of((0.42, 0.44, 0.45), 0.45), chance.scale(0.6, 4), 0.25)
+    hips, swing = seat_m or 0.5 * tall, chance.uniform(0.22, 0.9 if wild else 0.5)
     lean = chance.uniform(0.1, 0.8) if seat_m or wild else chance.within(0.08)
     back = Joint((0, 0, hips), lean, chance.uniform(0, 0.5) * wild, chance.angle())
     solids = [
@@ -185,6 +187,19 @@ def oddity(chance: Chance) -> Body:
     return Body(solids, (size, size, size), size * chance.scale(0.3, 6), chance.uniform(0.2, 1))
 
 
+def slab(chance: Chance) -> Body:
+    """Of one flat colour, as any mover is when it is far, overexposed or warm. Most are too thin to cast a shadow."""
+    half = chance.uniform(0.5, 1), chance.uniform(0.4, 0.8), chance.choice((0.018, 0.018, chance.uniform(0.2, 0.6)))
+    colour = chance.choice((chance.colour(), chance.shade_of((0.4, 0.44, 0.44), 0.5), (0.95, 0.95, 0.95)))
+    solid = Solid((0, 0, half[2]), half, plain(colour), chance.choice((BALL, ROUNDED, BOX, BOX)))
+    return Body([solid], (2 * half[0], 2 * half[1], 2 * half[2]), chance.scale(1, 16))
+
+
+def silhouette(chance: Chance, body: Body) -> Body:
+    paint = plain(chance.choice(((0.03,) * 3, (1.0,) * 3, chance.colour(0.1))))
+    return body._replace(solids=[each._replace(material=paint) for each in body.solids])
+
+
 MAKERS: dict[str, Callable[[Chance], Body]] = {
     "person": person,
     "athlete": lambda chance: person(chance, wild=True),
@@ -194,4 +209,5 @@ MAKERS: dict[str, Callable[[Chance], Body]] = {
     "bird": bird,
     "boat": boat,
     "oddity": oddity,
+    "slab": slab,
 }
