@@ -21,6 +21,7 @@ from .camera.lens import Lens
 from .camera.registration import CameraMotion, Registration
 from .close.stage import CloseLook
 from .compiled import Workers
+from .depth.approach import Approach
 from .depth.image import Depth
 from .flow.cells import cell_grid
 from .flow.fixtures import Fixtures
@@ -144,6 +145,7 @@ class JudgedPipeline(Pipeline):
         self._judge, self._close_look = judge, close_look
         self._flow, self._lens = FlowStage(feed.frame, feed.ignored.unusable, workers), Lens(None, *feed.frame.shape)
         self._fixtures, self._not_background = Fixtures(cell_grid(*feed.frame.shape)), self._movers
+        self._approach = Approach(*feed.frame.shape)
         self._egomotion: Egomotion | None = None
         self._key_from_previous, self._exposure = np.eye(3), UNCHANGED  # since the last key frame
         self._moving: Callable[[], Mask] = self._movers.copy
@@ -196,11 +198,12 @@ class JudgedPipeline(Pipeline):
         egomotion = self._egomotion = fit_egomotion(camera, self._lens, self._egomotion, given.down)
         flow = self._flow.measure(frame, previous, camera, egomotion, self._movers)
         self._fixtures.update(flow, given.step_s)
+        approach = self._approach.measure(given.depth, camera, self._lens, given.step_s)
         watch.lap("motion")
         motion = _scene_motion(frame, camera, flow.ground, given.step_s, flow.noise)
         difference = self.model.subtract(frame, motion)
         watch.lap("subtract")
-        return Measurements(frame, previous, egomotion, flow, self._fixtures.fixed, motion, difference)
+        return Measurements(frame, previous, egomotion, flow, self._fixtures.fixed, approach, motion, difference)
 
 
 def _scene_motion(

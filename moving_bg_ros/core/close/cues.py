@@ -24,7 +24,7 @@ from .snapshot import Snapshot
 OF_PIXELS = ("brightness", "recent", "earlier", "earliest", "belief")  # each has four values, for a cell's pixels
 FROM_JUDGE = (
     *("own_lately_x", "own_lately_y", "travel_x", "travel_y", "own_speed_lately", "off_line_speed_lately"),
-    *("outrun", "level_outrun", "fixed_lately", "moved_lately"),
+    *("outrun", "level_outrun", "fixed_lately", "moved_lately", "approach", "depth_quality"),
 )
 _Cues = namedtuple(  # type: ignore[misc]
     "_Cues",

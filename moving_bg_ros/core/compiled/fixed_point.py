@@ -31,11 +31,11 @@ from .patch import (
 ONE = 256  # in an activation, which so reaches from -128 to 128
 WEIGHT_BITS = 12  # after the point; a weight reaches from -8 to 8
 BYTE_ONE = 127  # in a patch of bytes
-CELLS, CHANNELS = 4, 16  # that are summed at once
+CELLS, CHANNELS = 6, 16  # that are summed at once; so many fill AVX2's registers, and NEON's
 
 _I8, _I16, _I32 = (ir.IntType(bits) for bits in (8, 16, 32))
 _PAIRWISE = ("+avx512bw", 32, "llvm.x86.avx512.pmaddw.d.512"), ("+avx2", 16, "llvm.x86.avx2.pmadd.wd")
-_WORDS, _BYTES = ir.VectorType(_I32, AREA), ir.VectorType(_I8, AREA)
+_WORDS, _SHORTS, _BYTES = ir.VectorType(_I32, CHANNELS), ir.VectorType(_I16, CHANNELS), ir.VectorType(_I8, AREA)
 
 
 class _SumsType(types.Type):
@@ -48,7 +48,7 @@ _SUMS = _SumsType("Sums")
 @register_model(_SumsType)
 class _SumsModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _WORDS)
+        super().__init__(manager, numba_type, ir.ArrayType(_WORDS, CELLS))
 
 
 def _pointer(context: Any, builder: Any, array_type: Any, array: Any, index: Any, kind: Any) -> Any:
@@ -126,29 +126,34 @@ def read_bytes(typing: Any, array: Any, number: Any) -> Any:
 
 
 @intrinsic
-def add_activations(typing: Any, sums: Any, values: Any, start: Any, odd_step: Any, even_step: Any) -> Any:
-    """Those of four cells, which lie 0, `odd_step`, `even_step`, and both, from `start`."""
+def add_activations(typing: Any, sums: Any, values: Any, start: Any, step: Any, coarser: Any) -> Any:
+    """Those of cells that lie `step` apart. If they are `coarser`, each is added to two."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        lanes, offsets = ir.VectorType(_I16, CHANNELS), (cgutils.intp_t(0), *arguments[3:], builder.add(*arguments[3:]))
-        starts = (
-            _pointer(context, builder, values, arguments[1], builder.add(arguments[2], each), lanes) for each in offsets
-        )
-        added = builder.sext(joined(builder, [builder.load(each, align=2) for each in starts]), _WORDS)
-        return builder.add(arguments[0], builder.shl(added, everywhere(added, WEIGHT_BITS)))
+        totals = cgutils.unpack_tuple(builder, arguments[0])
+        for cell in range(CELLS):
+            index = builder.add(
+                arguments[2], builder.mul(builder.lshr(cgutils.intp_t(cell), arguments[4]), arguments[3])
+            )
+            added = builder.load(_pointer(context, builder, values, arguments[1], index, _SHORTS), align=2)
+            added = builder.sext(added, _WORDS)
+            totals[cell] = builder.add(totals[cell], builder.shl(added, everywhere(added, WEIGHT_BITS)))
+        return cgutils.pack_array(builder, totals)
 
     return _SUMS(_SUMS, values, types.intp, types.intp, types.intp), emit
 
 
 @intrinsic
 def no_sums(typing: Any) -> Any:
-    return _SUMS(), lambda *_: ir.Constant(_WORDS, None)
+    return _SUMS(), lambda *_: ir.Constant(ir.ArrayType(_WORDS, CELLS), None)
 
 
 @intrinsic
 def sums_and_differences(typing: Any, one: Any, other: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return context.make_tuple(builder, signature.return_type, [builder.add(*arguments), builder.sub(*arguments)])
+        ones, others = (cgutils.unpack_tuple(builder, each) for each in arguments)
+        both = [cgutils.pack_array(builder, [*map(each, ones, others)]) for each in (builder.add, builder.sub)]
+        return context.make_tuple(builder, signature.return_type, both)
 
     return types.UniTuple(_SUMS, 2)(_SUMS, _SUMS), emit
 
@@ -161,24 +166,40 @@ def _features() -> list[str]:
     return chosen.split(",")
 
 
-def _products_in_pairs(builder: Any, a: Any, b: Any) -> Any:
-    """a[0] b[0] + a[1] b[1], a[2] b[2] + a[3] b[3], and so on."""
-    count = a.type.count
+def _spread(builder: Any, value: Any) -> Any:
+    """Over CHANNELS lanes."""
+    one = builder.insert_element(ir.Constant(ir.VectorType(value.type, CHANNELS), ir.Undefined), value, _I32(0))
+    return pick(builder, one, one, [0] * CHANNELS)
+
+
+def _plus_products(builder: Any, total: Any, pair: Any, factors: Any) -> Any:
+    """Adds the two activations in the 32 bits of `pair`, times each channel's two `factors`."""
     for feature, lanes, name in _PAIRWISE:  # Older LLVMs do not find these instructions by themselves.
         if feature in _features():
             kind = ir.FunctionType(ir.VectorType(_I32, lanes // 2), [ir.VectorType(_I16, lanes)] * 2)
-            multiply, parts = cgutils.get_or_insert_function(builder.module, kind, name), range(0, count, lanes)
-            operands = ([pick(builder, each, each, range(start, start + lanes)) for each in (a, b)] for start in parts)
-            return joined(builder, [builder.call(multiply, each) for each in operands])
-    products = builder.mul(*(builder.sext(each, ir.VectorType(_I32, count)) for each in (a, b)))
-    return builder.add(*(pick(builder, products, products, range(odd, count, 2)) for odd in (0, 1)))
+            multiply = cgutils.get_or_insert_function(builder.module, kind, name)
+            operands = builder.bitcast(_spread(builder, pair), factors.type), factors
+            parts = (range(start, start + lanes) for start in range(0, 2 * CHANNELS, lanes))
+            products = [
+                builder.call(multiply, [pick(builder, each, each, part) for each in operands]) for part in parts
+            ]
+            return builder.add(total, joined(builder, products))
+    both = builder.insert_element(ir.Constant(ir.VectorType(_I32, 2), ir.Undefined), pair, _I32(0))
+    both = builder.bitcast(both, ir.VectorType(_I16, 4))
+    for odd in 0, 1:  # One at a time, which is NEON's `smlal`.
+        operands = (
+            pick(builder, both, both, [odd] * CHANNELS),
+            pick(builder, factors, factors, range(odd, 2 * CHANNELS, 2)),
+        )
+        total = builder.add(total, builder.mul(*(builder.sext(each, _WORDS) for each in operands)))
+    return total
 
 
 @intrinsic
 def add_products(
     typing: Any, sums: Any, values: Any, start: Any, steps: Any, weights: Any, first: Any, pairs: Any
 ) -> Any:
-    """Add some `pairs` of four cells' activations, times a pair of weights a channel.
+    """Add some `pairs` of each cell's activations, times a pair of weights a channel.
 
     `steps` lead from one cell to the next, and from one pair to the next. The loop is here so that LLVM leaves it as it
     is: unrolled, it runs out of registers.
@@ -188,27 +209,24 @@ def add_products(
         lanes, (step, pair_step) = ir.VectorType(_I16, 2 * CHANNELS), cgutils.unpack_tuple(builder, arguments[3])
         first_value = _pointer(context, builder, values, arguments[1], arguments[2], _I16)
         first_factors = _pointer(context, builder, weights, arguments[4], arguments[5], lanes)
+        firsts = first_value, first_factors, *cgutils.unpack_tuple(builder, arguments[0])
         end, entry = builder.gep(first_factors, [arguments[6]]), builder.block
         loop, done = builder.append_basic_block("products"), builder.append_basic_block("done")
         builder.branch(loop)
         builder.position_at_end(loop)
-        firsts = arguments[0], first_value, first_factors
-        total, value, factors = carried = [builder.phi(each.type) for each in firsts]
-        products, loaded = [], builder.load(factors, align=2)
+        value, factors, *totals = carried = [builder.phi(each.type) for each in firsts]
+        loaded = builder.load(factors, align=2)
         for cell in range(CELLS):
             address = builder.gep(value, [builder.mul(step, cgutils.intp_t(cell))])
             pair = builder.load(builder.bitcast(address, _I32.as_pointer()), align=2)
-            repeated = builder.insert_element(ir.Constant(ir.VectorType(_I32, 8), ir.Undefined), pair, _I32(0))
-            spread = builder.bitcast(pick(builder, repeated, repeated, [0] * CHANNELS), lanes)
-            products.append(_products_in_pairs(builder, spread, loaded))
-        total = builder.add(total, joined(builder, products))
-        nexts = total, builder.gep(value, [pair_step]), builder.gep(factors, [cgutils.intp_t(1)])
+            totals[cell] = _plus_products(builder, totals[cell], pair, loaded)
+        nexts = builder.gep(value, [pair_step]), builder.gep(factors, [cgutils.intp_t(1)]), *totals
         for phi, at_first, then in zip(carried, firsts, nexts, strict=True):
             phi.add_incoming(at_first, entry)
             phi.add_incoming(then, loop)
-        _forbid_unrolling(builder.module, builder.cbranch(builder.icmp_unsigned("==", nexts[2], end), done, loop))
+        _forbid_unrolling(builder.module, builder.cbranch(builder.icmp_unsigned("==", nexts[1], end), done, loop))
         builder.position_at_end(done)
-        return total
+        return cgutils.pack_array(builder, totals)
 
     return _SUMS(_SUMS, values, types.intp, types.UniTuple(types.intp, 2), weights, types.intp, types.intp), emit
 
@@ -221,21 +239,15 @@ def _forbid_unrolling(module: Any, branch: Any) -> None:
 
 @intrinsic
 def write_sums(typing: Any, values: Any, start: Any, step: Any, sums: Any, floor: Any) -> Any:
-    """Store four cells' sums, `step` apart, as activations no lower than `floor`."""
+    """Store the cells' sums, `step` apart, as activations no lower than `floor`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        lanes, total = ir.VectorType(_I16, CHANNELS), arguments[3]
-        total = builder.ashr(
-            builder.add(total, everywhere(total, 1 << WEIGHT_BITS - 1)), everywhere(total, WEIGHT_BITS)
-        )
-        floors = builder.insert_element(ir.Constant(lanes, ir.Undefined), arguments[4], _I32(0))
-        for cell in range(CELLS):
-            part = pick(builder, total, total, range(cell * CHANNELS, (cell + 1) * CHANNELS))
-            part = extreme(">", "icmp_signed")(
-                builder, saturated(builder, part), pick(builder, floors, floors, [0] * CHANNELS)
-            )
+        for cell, total in enumerate(cgutils.unpack_tuple(builder, arguments[3])):
+            total = builder.add(total, everywhere(total, 1 << WEIGHT_BITS - 1))
+            total = saturated(builder, builder.ashr(total, everywhere(total, WEIGHT_BITS)))
+            total = extreme(">", "icmp_signed")(builder, total, _spread(builder, arguments[4]))
             index = builder.add(arguments[1], builder.mul(arguments[2], cgutils.intp_t(cell)))
-            builder.store(part, _pointer(context, builder, values, arguments[0], index, lanes), align=2)
+            builder.store(total, _pointer(context, builder, values, arguments[0], index, _SHORTS), align=2)
         return context.get_dummy_value()
 
     return types.none(values, types.intp, types.intp, _SUMS, types.int16), emit

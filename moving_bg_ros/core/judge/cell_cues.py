@@ -60,7 +60,7 @@ class CellCues:
 
     def measure(self, measured: Measurements, local_colour: Floats, moving: Floats, inputs: Floats) -> None:
         """`moving` is the judge's verdict on the previous frame's cells."""
-        (frame, previous, egomotion, flow, fixed, motion, _), rows = measured, self._grid[0]
+        (frame, previous, egomotion, flow, fixed, approach, motion, _), rows = measured, self._grid[0]
         self._frames += 1
         self._lately, self._earlier = self._earlier, self._lately
         kept = math.exp(-motion.step_s / MOVED_MEMORY_S)
@@ -76,7 +76,7 @@ class CellCues:
         errors = 10 * jitter_px, 5 * egomotion.epipolar_error_px, 2 * egomotion.parallax_px
         whole_frame = motion.step_s * 15, *errors, frame.contrast**2 / flow.noise / 2000, (self._frames / 5) ** 2
         _cell_colours(local_colour, frame.brightness, frame.contrast, self._colours)
-        _other_cues(flow, self._lately, self._colours, fixed, whole_frame, self._grid, inputs)
+        _other_cues(flow, self._lately, self._colours, fixed, approach, whole_frame, self._grid, inputs)
 
 
 @kernel
@@ -213,8 +213,8 @@ def _cell_colours(local_colour: Floats, brightness: float, contrast: float, colo
 
 @kernel
 def _other_cues(
-    flow: Flow, lately: Floats, colours: Floats, fixed: Floats, whole_frame: _WholeFrame, grid: tuple[int, int],
-    inputs: Floats,
+    flow: Flow, lately: Floats, colours: Floats, fixed: Floats, approach: Floats, whole_frame: _WholeFrame,
+    grid: tuple[int, int], inputs: Floats,
 ) -> None:  # fmt: skip
     for r in range(0, grid[0], SIDE):
         for c in range(0, grid[1], SIDE):
@@ -227,6 +227,7 @@ def _other_cues(
             put_cell_cues(inputs, CELL_CUE.redness, c, r, load(colours, 1, c, r), load(colours, 2, c, r))
             lately_fixed, now_fixed = load_pair(fixed, 0, c, r)
             put_cell_cues(inputs, CELL_CUE.fixed_lately, c, r, lately_fixed, now_fixed)
+            put_cell_cues(inputs, CELL_CUE.approach, c, r, load(approach, 0, c, r), load(approach, 1, c, r))
             for index in range(0, len(whole_frame), 2):
                 first, second = compressed(filled(whole_frame[index])), compressed(filled(whole_frame[index + 1]))
                 put_cell_cues(inputs, CELL_CUE.step + index, c, r, first, second)

@@ -25,7 +25,7 @@ _CellCues = namedtuple(  # They are stored in pairs.
     off_line_x off_line_y  off_line_speed off_line_speed_lately
     along ground_along  outrun nearness  travel_x travel_y  image_speed ground_speed
     texture cornerness  mismatch seen  moved_lately brightness  redness greenness
-    level_along level_outrun  fixed_lately fixed
+    level_along level_outrun  fixed_lately fixed  approach depth_quality
     step jitter  epipolar_error plane_error  clarity maturity""",
 )
 # Each cue's number, by its name.

@@ -11,9 +11,8 @@ WEIGHTS_FILE = Path(__file__).with_name("weights.npz")
 
 # The channels of the layer "verdict". The first weigh the pixel cues, which with the bias gives a pixel's logit.
 BIAS = PIXEL_CUES
-BOX = BIAS + 1  # four: asinh of the distances, in cells, from the cell's middle to its object's sides
-MOVING = BOX + 4  # the logit that the cell is on a mover that is not pausing
-OUTPUTS = MOVING + 1
+MOVING = BIAS + 1  # the logit that the cell is on a mover that is not pausing
+OUTPUTS = 16  # The kernels compute channels in sixteens.
 
 LAYERS = (
     Layer("stem", "cues", 32),

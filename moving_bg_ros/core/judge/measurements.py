@@ -17,5 +17,6 @@ class Measurements(NamedTuple):
     egomotion: Egomotion
     flow: Flow
     fixed: Floats  # see Fixtures
+    approach: Floats  # see Approach
     motion: SceneMotion
     difference: Difference

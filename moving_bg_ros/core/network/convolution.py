@@ -147,6 +147,6 @@ def _finish(layer: Convolution, values: Flat, sums: Sums, place: tuple[int, int,
     coarser, step = addend.level - target.level, addend.column_step
     if step:
         start = addend.start + (row >> coarser) * addend.row_step + (column >> coarser) * step + channel
-        sums = add_activations(sums, values, start, 0 if coarser else step, step if coarser else 2 * step)
+        sums = add_activations(sums, values, start, step, coarser)
     start = target.start + row * target.row_step + column * target.column_step + channel
     write_sums(values, start, target.column_step, sums, layer.floor)
