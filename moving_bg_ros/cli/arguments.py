@@ -4,23 +4,24 @@ from __future__ import annotations
 
 import argparse
 import math
-import re
 from pathlib import Path
 from typing import NoReturn
 
 from ..core.settings import SPECS
-from ..io.recordings.sources import Url, source_of
+from ..io.recordings.sources import source_of, without_secrets
 from ..io.version import version
 from .scoring_arguments import evaluate_arguments, report_arguments
 
 _LONGEST_S = 1e9
-_INPUT_HELP = "a bag, a video or a folder of images; or, until Ctrl-C, a URL, a camera device, a pipe or -"
+_INPUT_HELP = (
+    "a bag, a video or a folder of images; or, until Ctrl-C, a URL, an .sdp file, a camera device, a pipe or -"
+)
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         """argparse repeats what it cannot place, which may be a URL with a password."""
-        super().error(re.sub(r"\w+://.*", lambda found: str(Url(found[0])), message))
+        super().error(without_secrets(message))
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -56,7 +57,7 @@ def _detect(parser: argparse.ArgumentParser) -> None:
     add("--start", type=_seconds, default=0.0, metavar="S", help="skip this many seconds")
     add("--duration", type=_positive, metavar="S", help="stop after this many seconds")
     add("--fps", type=_positive, help="of an image folder or a bare stream, which else gets no velocities")
-    add("--timeout", type=_positive, metavar="S", help="give up on a stream after this long a silence (default: 10)")
+    add("--timeout", type=_positive, metavar="S", help="try a stream that has dropped out for this long (default: 10)")
     add = parser.add_argument_group("what to write").add_argument
     add("--out", type=Path, required=True, metavar="DIR", help="for the results; several inputs get a subfolder each")
     add("--overlay", action="store_true", help="also write overlay.mp4, with masks, boxes and trails")

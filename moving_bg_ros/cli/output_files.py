@@ -12,6 +12,7 @@ from ..io.results.events import QUIET_S, EventLog
 from ..io.results.folder import ResultFolder, Run
 from ..io.results.frame_writer import FrameWriter
 from ..io.results.gallery import TrackGallery
+from ..io.results.syncing import SAVE_EVERY_S, DiskSync
 from .processing import ProcessedFrame
 
 
@@ -31,7 +32,10 @@ class OutputFiles:
         self._run, self._overlay = run, Overlay()
         self._video = self._bag = None
         self._frames_without_pose, self._pose_warning = 0, 0  # a count of frames, and its index among the warnings
+        self._is_stream, self._saved_s = bool(run.request.get("stream")), 0.0
         with ExitStack() as stack:
+            if self._is_stream:  # It cannot be read again.
+                stack.enter_context(closing(DiskSync(folder, run)))
             self._files = stack.enter_context(closing(FrameWriter(folder, masks)))
             self._gallery = stack.enter_context(closing(TrackGallery(folder)))
             self._cvat = stack.enter_context(closing(CvatWriter(folder.cvat_file)))
@@ -68,6 +72,9 @@ class OutputFiles:
         if frame.new_encoding:
             self._gallery.finish_all()
         self._gallery.add(run.frames, offset.time_s, frame.image, result.detections)
+        if self._is_stream and offset.time_s - self._saved_s >= SAVE_EVERY_S:
+            self._saved_s = offset.time_s
+            self._gallery.save()
         self._cvat.write(offset.number, result.detections)
         self._events.add(run.frames, offset, frame.image, result.detections)
         run.tracks, run.events = self._gallery.count, self._events.count

@@ -11,6 +11,14 @@ import numpy as np
 
 from ..core.arrays import Image
 
+# A killed process leaves a playable file: it is written in short fragments, and the encoder holds no frame back.
+_MP4_OPTIONS = {
+    "movflags": "frag_keyframe+empty_moov+default_base_moof",
+    "frag_duration": "250000",
+    "flush_packets": "1",
+}
+_X264_OPTIONS = {"preset": "veryfast", "tune": "zerolatency", "crf": "23", "g": "60"}
+
 
 class VideoWriter:
     """Writes H.264 in MP4, which browsers play. Frames take the first one's size, made even."""
@@ -19,15 +27,14 @@ class VideoWriter:
     _LONGEST_PAUSE_S = 5.0
 
     def __init__(self, path: str | os.PathLike[str], fps: float = 30.0) -> None:
-        # Fragments keep the file playable when its end is never written.
-        flags = {"movflags": "frag_keyframe+empty_moov+default_base_moof"}
-        self._container = av.open(str(Path(path).absolute()), "w", format="mp4", options=flags)
+        self._container = av.open(str(Path(path).absolute()), "w", format="mp4", options=_MP4_OPTIONS)
         self._stream = self._container.add_stream(
             "libx264",
             rate=Fraction(fps).limit_denominator(1001),
-            options={"preset": "veryfast", "crf": "23", "g": "60", "bf": "0"},
+            options=_X264_OPTIONS,
         )
         self._stream.codec_context.pix_fmt = "yuv420p"
+        self._stream.codec_context.thread_type = "SLICE"
         self._stream.time_base = self._stream.codec_context.time_base = self._TICK_S
         self._usual_step_s = 1 / fps
         self._time_s: float | None = None

@@ -1,6 +1,7 @@
 """URLs, pipes and devices. Every server here is the test's own, on loopback."""
 
 import base64
+import csv
 import itertools
 import os
 import signal
@@ -8,6 +9,7 @@ import socket
 import subprocess
 import threading
 import time
+import zipfile
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -15,11 +17,15 @@ import cv2
 import pytest
 import sample_recordings as samples
 from command import PATIENCE_S, moving_bg, snapshot, start, wait_for
+from hypothesis import given
+from hypothesis import strategies as st
 from sample_recordings import images, records, run_of
 
 from moving_bg_ros.io.recordings.opening import open_recording
 from moving_bg_ros.io.recordings.selection import Selection
-from moving_bg_ros.io.recordings.sources import Url
+from moving_bg_ros.io.recordings.sources import Url, source_of
+from moving_bg_ros.io.recordings.video import read_video
+from moving_bg_ros.io.results.folder import ResultFolder, Run
 
 PASSWORD = "hunter2"
 
@@ -56,7 +62,7 @@ def camera(frames=None, then_silent=False):
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         try:
-            yield f"http://me:{PASSWORD}@127.0.0.1:{server.server_port}/video"
+            yield f"http://me:{PASSWORD}@127.0.0.1:{server.server_port}/{PASSWORD}/video?loginpas={PASSWORD}"
         finally:
             over.set()
             server.shutdown()
@@ -69,7 +75,7 @@ def test_ctrl_c_completes_a_live_run_and_the_password_is_nowhere(tmp_path, capsy
         said = "".join(process.communicate(timeout=PATIENCE_S))
     assert (process.returncode, run_of(tmp_path)["complete"]) == (0, True), said
     assert moving_bg("report", tmp_path) == 0
-    assert "***@127.0.0.1" in said
+    assert f"http://127.0.0.1:{url.split(':')[3].split('/')[0]}: " in said
     assert PASSWORD not in said + str(snapshot(tmp_path))
 
 
@@ -95,7 +101,7 @@ def test_a_slow_reader_gets_recent_frames(options):
     assert "dropped" in stream.warnings[0]
 
 
-def test_failures_do_not_show_the_password(tmp_path, capsys):
+def test_failures_do_not_show_the_password(tmp_path, capfd):
     with camera() as url, socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         refusing = f"rtsp://me:{PASSWORD}@127.0.0.1:{unheard.getsockname()[1]}/a"
@@ -106,23 +112,57 @@ def test_failures_do_not_show_the_password(tmp_path, capsys):
         assert moving_bg("detect", url, refusing, "--out", tmp_path) == 2
         with pytest.raises(SystemExit):
             moving_bg("detect", "a.mp4", "--out", tmp_path, url)
-    said = capsys.readouterr().err
+    said = capfd.readouterr().err
     assert "401" in said and "refused" in said and PASSWORD not in said
 
 
 @pytest.mark.parametrize(
     ("address", "shown"),
     [
-        ("rtsp://me@home.example:p@ss/w#rd@cam:554/a", "rtsp://***@cam:554/a"),
-        ("http://cam:81/video?user=me&pwd=hunter2&size=2", "http://cam:81/video?user=me&pwd=***&size=2"),
-        ("srt://cam:9000?passphrase=hunter2", "srt://cam:9000?passphrase=***"),
-        ("rtsp://cam/user=me_password=hunter2_channel=1", "rtsp://cam/user=me_password=***"),
-        ("http://cam:81/video?pwd=hun@ter2&size=2", "http://***&size=2"),
-        ("udp://:5600", "udp://:5600"),
+        ("rtsp://me@home.example:p@ss@cam:554/a", "rtsp://cam:554"),
+        ("http://cam:81/video?loginuse=me&loginpas=hunter2", "http://cam:81"),
+        ("srt://[::1]:9000?streamid=hunter2", "srt://[::1]:9000"),
+        (" RTMP://cam/live/hunter2", "rtmp://cam"),
+        ("udp://@:5600", "udp://:5600"),
+        ("rtsp://me:12/34@cam/a", "rtsp://***"),
+        ("http://cam:81/video?pwd=hun@ter2", "http://***"),
+        ("rtsp://me:hunter2", "rtsp://***"),
+        ("async:http://cam/hunter2", "the URL"),
+        ("me:hunter2@cam/a", "the URL"),
     ],
 )
 def test_how_a_url_is_shown(address, shown):
-    assert str(Url(address)) == repr(Url(address)) == shown
+    assert str(source_of(address)) == repr(source_of(address)) == shown
+
+
+@given(*[st.text("X1:/?#@&= \n")] * 2, st.sampled_from("/?#"))
+def test_nothing_of_a_password_path_or_query_is_shown(password, rest, mark):
+    assert str(source_of(f"rtsp://me:{password}@cam:554{mark}{rest}")) in ("rtsp://cam:554", "rtsp://***")
+
+
+def test_a_secret_that_an_earlier_release_stored_is_not_repeated(tmp_path):
+    ResultFolder(tmp_path).write_run(Run(f"rtmp://***@cam:1935/live/{PASSWORD}", {"stream": True}))
+    assert ResultFolder(tmp_path).read_run().input == "rtmp://cam:1935"
+
+
+def test_a_killed_live_run_keeps_its_event_clip_overlay_and_tracks(tmp_path):
+    there_and_back = images() + images()[-2:0:-1]
+    clip, out = samples.write_video(tmp_path / "a.nut", there_and_back * 2), tmp_path / "out"
+    command = "detect", "-", "--out", out, "--clips", "--overlay", "--timeout", 999
+    with start(*command, stdin=subprocess.PIPE, text=False) as process:
+        process.stdin.write(clip.read_bytes())
+        process.stdin.flush()
+        wait_for(out / "masks/000055.png", process)
+        process.kill()
+    done, a_second = records(out), 20
+    (event,) = csv.DictReader((out / "events.csv").read_text().splitlines())
+    assert int(event["last_frame"]) >= len(done) - a_second
+    assert all(len(list(read_video(out / name))) >= len(done) - a_second for name in (event["clip"], "overlay.mp4"))
+    earlier = [found["id"] for record in done[:-a_second] for found in record["detections"]]
+    assert {track["id"] for track in ResultFolder(out).read_tracks()} >= set(earlier) > set()
+    with zipfile.ZipFile(out / "cvat.zip") as archive:
+        assert archive.read("gt/gt.txt").count(b"\n") >= len(earlier)
+    assert moving_bg("report", out) == 0
 
 
 def test_a_file_on_standard_input_loses_no_frame(tmp_path):

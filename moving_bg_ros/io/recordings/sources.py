@@ -1,37 +1,39 @@
-"""What the user names as an input: a path, or a URL, whose password must stay out of messages and files."""
+"""What the user names as an input: a path, or a URL, of which only the scheme, host and port are ever shown."""
 
 from __future__ import annotations
 
-import itertools
 import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
 STANDARD_INPUT = "pipe:0"  # as FFmpeg calls it
-_SCHEME = re.compile(r"[a-z][a-z0-9+]+:/", re.IGNORECASE)
-_SECRETS = (
-    re.compile(r"^\w[\w+]*:/+([^/]*:.*|[^/]*)@", re.DOTALL),  # to the last @: people do not escape a password's
-    re.compile(r"(?:pass|pw|psw|token|key|secret|auth|sig)[\w-]*=([^&]*)", re.IGNORECASE),
-)
+# Also a login with no scheme before it, and a URL behind another protocol's name, or in stray quotes.
+_LIKE_URL = re.compile(r"[a-z][a-z0-9+]+:/|.*://|[^/]*:[^/]*@", re.IGNORECASE | re.DOTALL)
+_SCHEME = re.compile(r"[a-z][a-z0-9+]+:/+", re.IGNORECASE)
+# People do not escape passwords. So with an @ in the path or the query, what looks like the host may be part of one.
+_HOST = re.compile(r"(?:[^/?#]*@)?((?:[\w.-]*|\[[0-9a-f:.]+\])(?::\d{1,5})?)(?:[/?#][^@]*)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True, repr=False)
 class Url:
-    address: str  # for FFmpeg only
+    address: str  # for FFmpeg only: the login, the path and the query may each hold a secret
 
     def __repr__(self) -> str:
         if self.address == STANDARD_INPUT:
             return "standard input"
-        hidden = {
-            at for pattern in _SECRETS for found in pattern.finditer(self.address) for at in range(*found.span(1))
-        }
-        runs = itertools.groupby(enumerate(self.address), key=lambda each: each[0] in hidden)
-        return "".join("***" if secret else "".join(letter for _, letter in run) for secret, run in runs)
+        if not (scheme := _SCHEME.match(self.address)):
+            return "the URL"
+        host = _HOST.fullmatch(self.address, scheme.end())
+        return scheme[0] + (host[1] if host else "***")
 
     @property
     def name(self) -> str:
         return repr(self)
+
+    @property
+    def scheme(self) -> str:
+        return self.address.partition(":")[0]
 
 
 Source = Path | Url
@@ -41,9 +43,27 @@ def source_of(text: str) -> Source:
     """A path becomes absolute, because a cluster's workers have working folders of their own."""
     if text == "-":
         return Url(STANDARD_INPUT)
-    return Url(text) if _SCHEME.match(text) and not os.path.exists(text) else Path(os.path.abspath(text))
+    if not _LIKE_URL.match(text) or os.path.exists(text):
+        return Path(os.path.abspath(text))
+    return Url(re.sub(r"^\w+(?=://)", lambda scheme: scheme[0].lower(), text.strip()))  # FFmpeg knows no RTSP://
+
+
+def without_secrets(text: str) -> str:
+    """The text up to its first URL, and what may be shown of that. A URL may hold spaces, so the rest is cut."""
+    return re.sub(r"\w+://.*|[^\s/']*:[^\s/]*@.*", lambda found: str(Url(found[0])), text, flags=re.DOTALL)
+
+
+def is_sdp(source: Source) -> bool:
+    return isinstance(source, Path) and source.suffix.lower() == ".sdp" and os.path.isfile(source)
+
+
+def is_remote(source: Source) -> bool:
+    """Whether it comes over a network, and so may drop out and come back."""
+    return source.address != STANDARD_INPUT if isinstance(source, Url) else is_sdp(source)
 
 
 def is_stream(source: Source) -> bool:
     """Whether it can be read only once, and may never end."""
-    return isinstance(source, Url) or os.path.exists(source) and (source.is_fifo() or source.is_char_device())
+    if isinstance(source, Url) or is_sdp(source):
+        return True
+    return os.path.exists(source) and (source.is_fifo() or source.is_char_device())

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator
+from contextlib import suppress
 
 import av
 from av.container import InputContainer
@@ -21,20 +22,28 @@ class DamageWatch:
 
     def __init__(self, warnings: list[str]) -> None:
         self.found, self._warnings = "", warnings
-        self.failure = ""  # why reading ended early, if it did
+        self.failure: av.FFmpegError | None = None  # why reading ended early, if it did
         self._reached_s: dict[int, float] = defaultdict(float)  # by stream
 
-    def pictures(self, container: InputContainer, video: VideoStream) -> Iterator[av.VideoFrame]:
+    def pictures(
+        self, container: InputContainer, video: VideoStream, data: deque[tuple[float | None, bytes]] | None = None
+    ) -> Iterator[av.VideoFrame]:
+        """`data` is given the packets of data streams, each with its own time or else the last video packet's."""
+        video_s: float | None = None
         started, may_be_joined = False, may_restart_times(container)
         since_flagged: int | None = None
         try:
-            for packet in self._packets(container, video):
+            for packet in self._packets(container, video, data is not None):
                 index, start = (packet.stream or video).index, packet.dts if packet.pts is None else packet.pts
                 if start is not None and packet.time_base:
                     end_s = float((start + (packet.duration or 0)) * packet.time_base)
                     self._reached_s[index] = max(self._reached_s[index], end_s)
+                time_s = float(start * packet.time_base) if start is not None and packet.time_base else video_s
+                if data is not None and packet.size and packet.stream.type == "data":
+                    data.append((time_s, bytes(packet)))
                 if index != video.index:
                     continue
+                video_s = time_s
                 started |= packet.is_keyframe  # A captured stream may begin between key frames.
                 pictures, broken = _decoded(packet)
                 if since_flagged is not None:
@@ -49,17 +58,22 @@ class DamageWatch:
                     self._note("a frame is missing or broken", self._reached_s[video.index])
                 yield from pictures
         except av.FFmpegError as error:
-            self.failure = str(error.strerror)
+            self.failure = error
             self._note(f"reading failed ({error.strerror})", self._reached_s[video.index])
+            with suppress(av.FFmpegError):
+                yield from video.decode(None)  # what the decoder still holds
         if since_flagged is not None:
             self._note("a frame is missing or broken", self._reached_s[video.index])
         self._check_length(container, video)
 
-    def _packets(self, container: InputContainer, video: VideoStream) -> Iterator[av.Packet]:
+    def _packets(self, container: InputContainer, video: VideoStream, with_data: bool) -> Iterator[av.Packet]:
         """Matroska's length can only be checked against all its streams. Elsewhere the others must not matter."""
         kind, position = container.format.name, 0
-        for packet in container.demux() if kind.startswith("matroska") else container.demux(video):
-            if kind == "mpegts" and packet.pos is not None and packet.pos < position:
+        streams = [video, *container.streams.data] if with_data else [video]
+        for packet in container.demux() if kind.startswith("matroska") else container.demux(streams):
+            if packet.stream is not video:
+                yield packet
+            elif kind == "mpegts" and packet.pos is not None and packet.pos < position:
                 # FFmpeg holds a renumbered stream's last packet back to the end, where it would spoil other frames.
                 self._warnings.append("a frame was lost where clips with different stream numbers were joined")
             else:

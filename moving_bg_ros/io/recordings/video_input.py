@@ -24,11 +24,13 @@ _LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__versi
 _OPTIONS = {"merge_pmt_versions": "1"}  # Joined MPEG-TS clips may number their streams differently.
 _TEXT_CODECS = ("ansi", "bintext", "xbin", "idf")  # FFmpeg offers to play text files as pictures
 _NOT_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.still_image
+FPS_UNUSED = "--fps was not used: the video has times of its own"
 _PROBED_PACKETS = 100
 _LONGEST_GAP_S, _LONGEST_GAP_STEPS = 10.0, 5  # Past both, a broadcast's clock has been set anew.
 
 
-def open_container(address: str, options: dict[str, str] | None = None, **others: Any) -> InputContainer:
+def open_container(address: Any, options: dict[str, str] | None = None, **others: Any) -> InputContainer:
+    """`address` is a path, a URL, or what has a `read`."""
     container = av.open(address, "r", options=_OPTIONS | (options or {}), **_LENIENT_TAGS, **others)
     assert isinstance(container, InputContainer)
     return container
@@ -45,12 +47,16 @@ def main_stream(container: InputContainer, moving: Collection[int] = ()) -> Vide
     stream = max(streams, key=rank, default=None)
     if stream is None or stream.disposition & Disposition.attached_pic:
         raise InputError("it holds no video that can be decoded")
+    check_stream_size(stream.codec_context)
+    return stream
+
+
+def check_stream_size(codec: av.VideoCodecContext) -> None:
     try:
-        if stream.codec_context.width:  # A stream that was joined between key frames has not told its size yet.
-            check_size(stream.codec_context.width, stream.codec_context.height)
+        if codec.width:  # A stream that was joined between key frames has not told its size yet.
+            check_size(codec.width, codec.height)
     except FrameError as error:
         raise InputError(str(error)) from None
-    return stream
 
 
 def moving_streams(container: InputContainer) -> set[int]:
@@ -80,11 +86,13 @@ def _has_flag(container: InputContainer, flag: Any) -> bool:
 class Timeline:
     """Times that run on where a stream's own start afresh, and that count at `fps` where it has none."""
 
-    def __init__(self, container: InputContainer, stream: VideoStream, fps: float | None) -> None:
-        self._own_times, self._may_restart = has_times(container), may_restart_times(container)
+    def __init__(
+        self, container: InputContainer, stream: VideoStream, fps: float | None, joins_restarts: bool = True
+    ) -> None:
+        self._own_times, self._may_restart = has_times(container), joins_restarts and may_restart_times(container)
         self._by_dts = container.format.name == "avi"  # AVI stores no pts, and FFmpeg's guess is unordered.
         self.stamped = self._own_times or fps is not None
-        self.warnings = ["--fps was not used: the video has times of its own"] if fps and self._own_times else []
+        self.warnings = [FPS_UNUSED] if fps and self._own_times else []
         rate = stream.guessed_rate if self._own_times else fps or _stated_rate(stream)
         self.step_s = float(1 / rate) if rate else ASSUMED_STEP_S
         self._time_s, self._offset_s = math.nan, 0.0

@@ -32,7 +32,7 @@ class _Event:
 
 
 class EventLog:
-    """An event's line is written as soon as it is over."""
+    """An event's line is there from its first detection, and is kept up to date."""
 
     def __init__(self, folder: ResultFolder, clips: Clips | None = None) -> None:
         self._folder, self._clips = folder, clips
@@ -56,6 +56,7 @@ class EventLog:
         event = self._event
         event.last_frame, event.last, event.most_objects = number, offset, max(event.most_objects, len(detections))
         event.ids.update(int(each.id) for each in detections)
+        self._lines.draft(self._line(event))
 
     def close(self) -> None:
         try:
@@ -67,12 +68,15 @@ class EventLog:
         event, self._event = self._event, None
         if event is None:
             return
-        start_s, end_s, clip = event.first.time_s, event.last.time_s, ""
+        self._lines.write(self._line(event))
+        self._lines.commit()
         if self._clips is not None:
             self._clips.end()
-            clip = self._folder.clip_file(self.count).relative_to(self._folder.path).as_posix()
+
+    def _line(self, event: _Event) -> str:
+        start_s, end_s = event.first.time_s, event.last.time_s
+        clip = self._folder.clip_file(self.count).relative_to(self._folder.path).as_posix() if self._clips else ""
         times = (f"{each:.3f}" for each in (start_s, end_s, end_s - start_s))
         frames = event.first_frame, event.last_frame, event.first.number, event.last.number
         cells = self.count, *times, *frames, event.most_objects, " ".join(map(str, sorted(event.ids))), clip
-        self._lines.write(",".join(map(str, cells)) + "\n")
-        self._lines.commit()
+        return ",".join(map(str, cells)) + "\n"

@@ -8,7 +8,7 @@ import json
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from ...core.arrays import Mask
 from ...core.results import Detection, Result
 from ..errors import InputError
 from ..recordings.recording import Offset
+from ..recordings.sources import without_secrets
 from ..text_files import write_whole
 
 FORMAT_VERSION = 2  # It only adds to version 1, which has no times in seconds, no events and no crops.
@@ -127,10 +128,14 @@ class ResultFolder:
     def clip_file(self, event: int) -> Path:
         return self.clips_folder / f"event_{event:04}.mp4"
 
-    def existing_files(self) -> list[Path]:
-        """The files that a run would replace. Whatever else the user keeps here is not among them."""
+    def named_files(self) -> list[Path]:
+        """Those of which a folder has at most one."""
         named = [self.run_file, self.settings_file, self.frames_file, self.detections_file, self.timing_file]
         named += [self.tracks_file, self.overlay_file, self.report_file, self.events_file, self.cvat_file]
+        return [*named, *self.bag_files]
+
+    def existing_files(self) -> list[Path]:
+        """The files that a run would replace. Whatever else the user keeps here is not among them."""
         patterns = {
             self.masks_folder: r"\d{6,}\.png",
             self.tracks_folder: r"\d{6,}_\d+\.jpg",
@@ -140,7 +145,7 @@ class ResultFolder:
         numbered = [
             each for at, pattern in patterns.items() for each in at.glob("*") if re.fullmatch(pattern, each.name)
         ]
-        return [each for each in (*named, *self.bag_files) if each.exists()] + numbered
+        return [each for each in self.named_files() if each.exists()] + numbered
 
     def write_run(self, run: Run) -> None:
         write_whole(self.run_file, json.dumps(asdict(run), indent=2) + "\n")
@@ -153,8 +158,10 @@ class ResultFolder:
         try:
             content = json.loads(self.run_file.read_text(encoding="utf-8-sig"))
             if content["format_version"] in (1, FORMAT_VERSION):
-                return Run(**content)
-        except (ValueError, KeyError, TypeError) as error:
+                run = Run(**content)
+                # Format 2 has the whole URL of a stream, with any secret that was not recognised.
+                return replace(run, input=without_secrets(run.input)) if run.request.get("stream") else run
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(f"{self.run_file} is damaged: {error}") from None
         raise InputError(f"{self.path} has results in format {content['format_version']}, of a later release")
 

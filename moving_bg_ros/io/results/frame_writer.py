@@ -28,15 +28,25 @@ class LineFile:
     def __init__(self, path: Path) -> None:
         self._file = path.open("wb", buffering=0)
         self._kept = self._size = 0
+        self._has_draft = False
 
     def write(self, text: str) -> None:
         data = text.encode()
+        self._file.seek(self._size)
         while data:
             written = self._file.write(data)
             self._size, data = self._size + written, data[written:]
+        if self._has_draft:
+            self._has_draft = False
+            self._file.truncate()
 
     def commit(self) -> None:
         self._kept = self._size
+
+    def draft(self, text: str) -> None:
+        """An end that stands only until the next write, and so is what a killed process leaves."""
+        self.write(text)
+        self._size, self._has_draft = self._kept, True
 
     def close(self) -> None:
         with self._file:

@@ -33,7 +33,7 @@ class _TrackSummary:
     picture_frame: int = 0
     start_s: float = 0.0
     end_s: float = 0.0
-    crop: Image | None = None  # the box in that frame, pixel for pixel
+    crop: Image | None = None  # the box in that frame, pixel for pixel; None once it is saved
 
 
 class TrackGallery:
@@ -60,6 +60,10 @@ class TrackGallery:
         if number % _SWEEP_EVERY_FRAMES == 0:
             self._finish([each for each in self._live.values() if time_s - each.end_s > _FORGET_AFTER_S])
 
+    def save(self) -> None:
+        """The tracks that still run, as they stand, so that a killed run has them too."""
+        self._lines.draft("".join(map(self._saved_line, self._live.values())))
+
     def finish_all(self) -> None:
         """For the end, and for when the detector is reset and uses its ids anew."""
         self._finish(list(self._live.values()))
@@ -73,11 +77,17 @@ class TrackGallery:
     def _finish(self, tracks: list[_TrackSummary]) -> None:
         for track in tracks:
             del self._live[track.id]
+            self._lines.write(self._saved_line(track))
+            self._lines.commit()
+
+    def _saved_line(self, track: _TrackSummary) -> str:
+        """Its line, once its pictures are in their files."""
+        if track.crop is not None:
             _save(self._folder.track_picture_file(track.first_frame, track.id), track.picture)
             _save(self._folder.crop_file(track.first_frame, track.id), cv2.imencode(".png", track.crop)[1].tobytes())
-            summary = {name: value for name, value in vars(track).items() if name not in ("quality", "picture", "crop")}
-            self._lines.write(json.dumps(summary) + "\n")
-            self._lines.commit()
+            track.crop = None
+        summary = {name: value for name, value in vars(track).items() if name not in ("quality", "picture", "crop")}
+        return json.dumps(summary) + "\n"
 
 
 def _save(path: Path, data: bytes) -> None:
