@@ -10,7 +10,7 @@ from moving_bg_ros.core.network.layers import shipped_weights
 
 from .close.footage import Clip
 from .files import FOOTAGE
-from .validation import marks, validation_clips, watched
+from .validation import CLIPS, marks, validation_clip, watched
 
 MOST_A_CLIP = 60  # detections count in full, or crowds would outweigh all else
 
@@ -42,7 +42,7 @@ def area_under_curve(scores: np.ndarray, real: np.ndarray) -> float:
 
 
 def main() -> None:
-    clips = list(map(observed, validation_clips(FOOTAGE)))
+    clips = [observed(validation_clip(FOOTAGE, number)) for number in range(CLIPS)]
     fitting, checking = np.vstack(clips[: len(clips) // 2]), np.vstack(clips[len(clips) // 2 :])
     coefficients = fitted(fitting[:, :-2], *fitting[:, -2:].T).round(2)
     print(f"For core/objects/judged.py: SCORE = {tuple(coefficients.tolist())}")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from moving_bg_ros.core.network.layers import Weights
 
+from .close import batches as close_batches
 from .close import examples as close_examples
 from .close import model as close_model
 from .judge import batches as judge_batches
@@ -16,17 +17,19 @@ from .rounds import Course, Plan
 from .validation import CLIPS, validate
 from .weights import random_close_look, random_judge
 
-JUDGE_PLAN = Plan(160, clips=55, steps=1000, kept_rounds=36, averaged_rounds=48, filling_rounds=16, warm_up_steps=4000)
-CLOSE_PLAN = Plan(160, clips=50, steps=600, kept_rounds=120, averaged_rounds=4, filling_rounds=10, warm_up_steps=600)
-CLOSE_CLIPS = 8000  # that are filmed; later rounds go through them again
+JUDGE_PLAN = Plan(160, clips=55, steps=700, kept=14_000, averaged_rounds=24, filling_rounds=16, warm_up_steps=2000)
+CLOSE_PLAN = Plan(160, clips=50, steps=900, kept=500_000, averaged_rounds=4, filling_rounds=16, warm_up_steps=600)
 
 
 def judge_course(footage: Path, validation_clips: int = CLIPS) -> Course:
+    batches = [partial(judge_batches.draw_batch, shape) for shape in judge_batches.SHAPES]
     scores = partial(validate, footage, validation_clips)
-    return Course(random_judge, judge_examples.examples, judge_batches.draw_batch, judge_model.losses, scores)
+    return Course(random_judge, judge_examples.examples, judge_examples.EXAMPLE, batches, judge_model.losses, scores)
 
 
 def close_course(footage: Path, judge: Weights, validation_clips: int = CLIPS) -> Course:
-    examples = partial(close_examples.examples, judge=judge, footage=footage, clips=CLOSE_CLIPS)
+    shadows_from = close_batches.LATE * CLOSE_PLAN.rounds * CLOSE_PLAN.clips
+    examples = partial(close_examples.examples, judge=judge, footage=footage, shadows_from=shadows_from)
     scores = partial(validate, footage, validation_clips, judge)
-    return Course(random_close_look, examples, close_model.draw_batch, close_model.losses, scores)
+    record, batches = close_examples.EXAMPLE, [close_batches.draw_batch]
+    return Course(random_close_look, examples, record, batches, close_model.losses, scores)

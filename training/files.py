@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 
 FOLDER = Path("out/training")
@@ -10,6 +11,6 @@ FOOTAGE = FOLDER / "footage"
 
 def write_whole(path: Path, contents: bytes | memoryview) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(".partial")
+    partial = path.with_suffix(f".{os.getpid()}.partial")
     partial.write_bytes(contents)
     partial.replace(path)

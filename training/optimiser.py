@@ -9,7 +9,7 @@ from torch import Tensor
 
 from moving_bg_ros.core.network.layers import Weights
 
-from .forward import QUICK_TYPE, Parameters
+from .forward import DEVICE, QUICK_TYPE, Parameters
 from .weights import HEADS
 
 MUON_RATE, ADAM_RATE = 0.008, 0.002
@@ -27,25 +27,29 @@ class Optimiser:
         hidden = (name for name in weights if name.endswith("weight") and not name.startswith(HEADS))
         self._momenta = {name: torch.zeros_like(self.parameters[name]) for name in hidden}
         others = [each for name, each in self.parameters.items() if name not in self._momenta]
-        self._adam = torch.optim.Adam(others, betas=(0.9, 0.98), fused=True)
+        self._adam = torch.optim.Adam(
+            others, torch.zeros((), device=DEVICE), (0.9, 0.98), fused=True, capturable=DEVICE.type == "cuda"
+        )
 
     @torch.no_grad()
-    def step(self, pace: float) -> None:
+    def step(self, pace: Tensor) -> None:
         """`pace` scales the learning rates."""
         torch.nn.utils.clip_grad_norm_(self.parameters.values(), 2.0)
-        self._adam.param_groups[0]["lr"] = ADAM_RATE * pace
+        self._adam.param_groups[0]["lr"].copy_(ADAM_RATE * pace)
         self._adam.step()
+        rate = MUON_RATE * pace
+        kept = 1 - DECAY * rate
         for name, momentum in self._momenta.items():
             weight = self.parameters[name]
             ahead = weight.grad.add(momentum.mul_(MOMENTUM).add_(weight.grad), alpha=MOMENTUM)
             update = _orthogonalised(ahead.flatten(1)).view(weight.shape)
-            weight.mul_(1 - DECAY * MUON_RATE * pace).sub_(update, alpha=MUON_RATE * pace)
+            weight.mul_(kept).addcmul_(update, rate, value=-1)
         for name, each in self.parameters.items():
             self._average[name].lerp_(each, 1 / AVERAGE_STEPS)
             each.grad = None
 
     def weights(self) -> Weights:
-        return {name: each.contiguous().numpy().copy() for name, each in self._average.items()}
+        return {name: each.contiguous().cpu().numpy().copy() for name, each in self._average.items()}
 
     def state(self) -> dict[str, Any]:
         return {"tensors": (self.parameters, self._average, self._momenta), "adam": self._adam.state_dict()}
@@ -59,7 +63,7 @@ class Optimiser:
 
 
 def _parameter(values: Tensor) -> Tensor:
-    values = values.float()
+    values = values.float().to(DEVICE)
     return (values.contiguous(memory_format=torch.channels_last) if values.ndim == 4 else values).requires_grad_()
 
 

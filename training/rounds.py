@@ -1,22 +1,20 @@
-"""Training in rounds. One core runs the latest weights on new clips, and validates them, while the other trains.
+"""Training in rounds. Workers run the latest weights on new clips while the network trains.
 
-Round n's examples are measured with the weights from round n - 2, so results do not depend on which core is faster.
+Round n's examples are measured with the weights from round n - 2, so results do not depend on who is faster.
 """
 
 from __future__ import annotations
 
 import io
 import math
-import multiprocessing
 import subprocess
 import time
-from collections import Counter
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor, Future
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -24,19 +22,21 @@ from torch import Tensor
 from moving_bg_ros.core.network.layers import Weights, load_weights
 
 from .files import write_whole
-from .forward import Parameters
+from .forward import DEVICE, Parameters, replayed
 from .optimiser import Optimiser
+from .store import Store
 from .weights import save_weights
+from .workers import Examples, write_examples
 
 COOLING_SHARE = 0.6  # of the steps, over which the learning rate falls to nothing
-VALIDATIONS = 3  # in a run, beside the last
+VALIDATIONS = 2  # in a run, beside the last
 
 
 class Plan(NamedTuple):
     rounds: int
     clips: int  # a round
     steps: int  # a round
-    kept_rounds: int  # whose examples are still trained on
+    kept: int  # the latest examples, which are trained on
     averaged_rounds: int  # The mean of the last ones' weights is shipped.
     filling_rounds: int  # Until there are this many, a round takes fewer steps, so as not to learn its clips by heart.
     warm_up_steps: int
@@ -49,87 +49,108 @@ class Course(NamedTuple):
     """What one network is taught with."""
 
     start: Callable[[], Weights]
-    examples: Callable[[int, Weights], Iterator[np.ndarray]]  # of one clip, by its number
-    draw_batch: Callable[[list[np.ndarray], np.random.Generator, float], Any]  # the last is the share of rounds done
+    examples: Examples
+    record: np.dtype  # of an example
+    batches: Sequence[Callable[[Store, Tensor], Any]]  # They take turns, and are told the share of rounds done.
     losses: Callable[[Parameters, Any], dict[str, Tensor]]
-    validate: Callable[[Weights], dict[str, float]]
+    validate: Callable[..., dict[str, float]]
 
 
-def train(course: Course, plan: Plan, folder: Path) -> Path:
+def train(course: Course, plan: Plan, folder: Path, workers: Executor) -> Path:
     """Goes on from what `folder` holds. Returns the file with the final weights."""
-    torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    optimiser, checkpoint, done, commit = Optimiser(course.start()), folder / "checkpoint.pt", 0, _commit()
-    if checkpoint.exists():
-        stored = torch.load(checkpoint)
-        if stored["plan"] != tuple(plan):
-            raise ValueError(f"{folder} holds a run with another plan; remove it to start again")
-        optimiser.restore(stored["optimiser"])
-        done, commit = stored["rounds"], stored["commit"]
     save_weights(course.start(), _weights_file(folder, -1))
+    trainer = Trainer(course, plan, folder)
+    done, commit = trainer.resume()
 
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), cv2.setNumThreads, (1,)) as other_core:
+    def examples_of(number: int) -> list[Future[Path]]:
+        clips = range(number * plan.clips, (number + 1) * plan.clips) if number < plan.rounds else range(0)
+        job = write_examples, course.examples, course.record
+        weights_file = _weights_file(folder, max(number - 2, -1))
+        return [workers.submit(*job, clip, weights_file, _examples_file(folder, clip)) for clip in clips]
 
-        def examples_of(number: int) -> Future[None]:
-            clips = range(number * plan.clips, (number + 1) * plan.clips) if number < plan.rounds else range(0)
-            weights_file = _weights_file(folder, max(number - 2, -1))
-            return other_core.submit(_write_examples, course, clips, weights_file, _examples_file(folder, number))
-
-        upcoming = examples_of(done)
-        for number in range(done, plan.rounds):
-            began = time.monotonic()
-            upcoming.result()
-            waited_s, upcoming = time.monotonic() - began, examples_of(number + 1)
-            means = _train_round(course, optimiser, plan, number, folder)
-            save_weights(optimiser.weights(), _weights_file(folder, number))
-            state = io.BytesIO()
-            torch.save(
-                {"plan": tuple(plan), "rounds": number + 1, "commit": commit, "optimiser": optimiser.state()}, state
-            )
-            write_whole(checkpoint, state.getbuffer())
-            _examples_file(folder, number - plan.kept_rounds + 1).unlink(missing_ok=True)
-            timing = f"{time.monotonic() - began:.0f} s, {waited_s:.0f} of them waiting for clips"
-            print(f"round {number + 1} of {plan.rounds}: {_in_words(means)} ({timing})", flush=True)
-            if (number + 1) % math.ceil(plan.rounds / (VALIDATIONS + 1)) == 0 and number + 1 < plan.rounds:
-                other_core.submit(course.validate, optimiser.weights()).add_done_callback(
-                    _printer(f"round {number + 1}")
-                )
+    upcoming = deque(map(examples_of, (done, done + 1)))
+    for number in range(done, plan.rounds):
+        began = time.monotonic()
+        for each in upcoming.popleft():
+            trainer.take(each.result())
+        waited_s, means = time.monotonic() - began, trainer.train_round(number)
+        save_weights(trainer.optimiser.weights(), _weights_file(folder, number))
+        upcoming.append(examples_of(number + 2))
+        trainer.save(number + 1, commit)
+        timing = f"{time.monotonic() - began:.1f} s, {waited_s:.1f} of them waiting for clips"
+        print(f"round {number + 1} of {plan.rounds}: {_in_words(means)} ({timing})", flush=True)
+        if (number + 1) % math.ceil(plan.rounds / (VALIDATIONS + 1)) == 0 and number + 1 < plan.rounds:
+            scores = course.validate(trainer.optimiser.weights(), each=workers.map)
+            print(f"validation of round {number + 1}: {_in_words(scores)}", flush=True)
 
     last = [load_weights(_weights_file(folder, number)) for number in range(plan.rounds)[-plan.averaged_rounds :]]
     mean = {
         name: np.mean([each[name].astype(np.float32) for each in last], axis=0).astype(np.float16) for name in last[0]
     }
-    scores = course.validate(mean)
+    scores = course.validate(mean, each=workers.map)
     print(f"validation of the final weights: {_in_words(scores)}", flush=True)
-    save_weights(mean, folder / "weights.npz", {"commit": commit, "plan": plan._asdict(), "validation": scores})
+    record = {"commit": commit, "plan": plan._asdict(), "device": DEVICE.type, "validation": scores}
+    save_weights(mean, folder / "weights.npz", record)
     return folder / "weights.npz"
 
 
-def _write_examples(course: Course, clips: range, weights_file: Path, path: Path) -> None:
-    """Does nothing if an earlier run has written them."""
-    if clips and not path.exists():
-        weights, contents = load_weights(weights_file), io.BytesIO()
-        np.save(contents, np.array([example for number in clips for example in course.examples(number, weights)]))
-        write_whole(path, contents.getbuffer())
+class Trainer:
+    """The weights, and the examples that they are trained on."""
 
+    def __init__(self, course: Course, plan: Plan, folder: Path) -> None:
+        self._course, self._plan, self._folder = course, plan, folder
+        self.optimiser, self.store = Optimiser(course.start()), Store(course.record, plan.kept, folder)
+        self._files: deque[tuple[Path, int]] = deque()  # of the examples in the store, and how many each holds
+        self._progress, self._pace = torch.zeros((), device=DEVICE), torch.zeros((), device=DEVICE)
+        self._totals: dict[str, Tensor] = {}
+        self._steps = [replayed(self._step, each) for each in course.batches]
 
-def _train_round(course: Course, optimiser: Optimiser, plan: Plan, number: int, folder: Path) -> dict[str, float]:
-    kept = range(max(number - plan.kept_rounds + 1, 0), number + 1)
-    # The newer half counts twice: it shows the mistakes that the network still makes.
-    stores = [np.load(_examples_file(folder, each), "r").view(np.ndarray) for each in kept]
-    stores += stores[len(stores) // 2 :]
-    random, means = np.random.default_rng(number), Counter[str]()
-    steps, all_steps = range(plan.steps_before(number), plan.steps_before(number + 1)), plan.steps_before(plan.rounds)
-    for step in steps:
-        parts = course.losses(optimiser.parameters, course.draw_batch(stores, random, number / plan.rounds))
+    def resume(self) -> tuple[int, str]:
+        """The rounds that are done, and the commit at which the run began."""
+        if not (self._folder / "checkpoint.pt").exists():
+            return 0, _commit()
+        stored = torch.load(self._folder / "checkpoint.pt", DEVICE)
+        if stored["plan"] != tuple(self._plan):
+            raise ValueError(f"{self._folder} holds a run with another plan; remove it to start again")
+        self.optimiser.restore(stored["optimiser"])
+        for clip in range(stored["rounds"] * self._plan.clips):
+            if (path := _examples_file(self._folder, clip)).exists():
+                self.take(path)
+        return stored["rounds"], stored["commit"]
+
+    def save(self, rounds: int, commit: str) -> None:
+        contents, plan = io.BytesIO(), tuple(self._plan)
+        torch.save({"plan": plan, "rounds": rounds, "commit": commit, "optimiser": self.optimiser.state()}, contents)
+        write_whole(self._folder / "checkpoint.pt", contents.getbuffer())
+        spare = sum(count for _, count in self._files) - self._plan.kept
+        while (spare := spare - self._files[0][1]) >= 0:
+            self._files.popleft()[0].unlink()
+
+    def take(self, path: Path) -> None:
+        examples = np.load(path, "c")
+        self.store.add(examples)
+        self._files.append((path, len(examples)))
+
+    def train_round(self, number: int) -> dict[str, float]:
+        """Returns the mean losses."""
+        plan = self._plan
+        steps, all_steps = range(*map(plan.steps_before, (number, number + 1))), plan.steps_before(plan.rounds)
+        torch.manual_seed(number)
+        self._progress.fill_(number / plan.rounds)
+        for total in self._totals.values():
+            total.zero_()
+        for step in steps:
+            self._pace.fill_(min((step + 1) / plan.warm_up_steps, 1, (1 - step / all_steps) / COOLING_SHARE))
+            self._steps[step % len(self._steps)]()
+        return {name: total.item() / len(steps) for name, total in self._totals.items()}
+
+    def _step(self, draw_batch: Callable[[Store, Tensor], Any]) -> None:
+        parts = self._course.losses(self.optimiser.parameters, draw_batch(self.store, self._progress))
         torch.stack(list(parts.values())).sum().backward()
-        optimiser.step(min((step + 1) / plan.warm_up_steps, 1, (1 - step / all_steps) / COOLING_SHARE))
-        means.update({name: each.item() / len(steps) for name, each in parts.items()})
-    return dict(means)
-
-
-def _printer(what: str) -> Callable[[Future[dict[str, float]]], None]:
-    return lambda scores: print(f"validation of {what}: {_in_words(scores.result())}", flush=True)
+        self.optimiser.step(self._pace)
+        for name, each in parts.items():
+            self._totals.setdefault(name, torch.zeros_like(each)).add_(each.detach())
 
 
 def _in_words(scores: dict[str, float]) -> str:
@@ -147,5 +168,5 @@ def _weights_file(folder: Path, number: int) -> Path:
     return folder / f"weights-{number + 1:03}.npz"
 
 
-def _examples_file(folder: Path, number: int) -> Path:
-    return folder / f"examples-{number + 1:03}.npy"
+def _examples_file(folder: Path, clip: int) -> Path:
+    return folder / "examples" / f"{clip:05}.npy"

@@ -22,35 +22,33 @@ from .footage import Clip, Still, stored
 from .labels import LABELS, labels_of
 
 # Windows a key frame, at most: on movers; on bodies that stand; on anything, at any scale; and of the detector's own.
-ON_MOVERS, ON_STANDING, ON_ANYTHING, OF_LOOKS = 2.2, 0.5, 0.3, 2.6
+ON_MOVERS, ON_STANDING, ON_ANYTHING, OF_LOOKS = 2.8, 0.7, 0.4, 3.4
 CONSIDERED = 14  # of the detector's looks, among which those that it got wrong are preferred
-SHUFFLER = 3571  # a prime, which spreads the hard clips over the rounds
 MISLED = 0.2  # of the clips: for a few frames, the judge is made to believe in something that stands still
-SHADOWS_FROM = 2600  # From this clip on, once the belief is spoilt, those in low sun give more windows.
 FAINTEST_CHANGE = 20  # as a byte of a cue
 
 EXAMPLE = np.dtype([("cues", np.int8, (CELLS, CELLS, INPUTS)), ("labels", LABELS)])  # The cues are times ONE / 2.
 
 
-def examples(number: int, weights: Weights, judge: Weights, footage: Path, clips: int) -> Iterator[np.ndarray]:
-    """After `clips`, the same ones come again, shrunk otherwise and with other windows."""
-    chance, clip = Chance(f"windows {number}"), stored(number * SHUFFLER % clips, footage)
+def examples(number: int, weights: Weights, judge: Weights, footage: Path, shadows_from: float) -> Iterator[np.ndarray]:
+    """From clip `shadows_from` on, once the belief is spoilt, those in low sun give more windows."""
+    chance, clip = Chance(f"windows {number}"), stored(number, footage)
     height, width = clip.stills[0].ids.shape
     factor = chance.choice((1, 1.4, 2, 2) if width < 500 else (1.4, 2, 2, 2.6, 2.6, 4))
     detector = Apprentice(judge, weights, frozen_after_s=0, working_pixels=round(height * width / factor**2))
     posed = chance.happens(0.2)
-    detector.calibration = clip.calibration if posed else None
+    detector.calibration = clip.calibration if posed or clip.stills[0].depth is not None else None
     misled_from = chance.randrange(1, len(clip.stills) - 3) if chance.happens(MISLED) else len(clip.stills)
     phantom, cues = None, np.empty((CELLS, CELLS, INPUTS), np.int16)
     for index, still in enumerate(clip.stills):
         if index == misled_from and detector.verdict:
             phantom = _phantom(chance, still, detector.verdict.belief.shape)
         detector.mislead(phantom if index < misled_from + 3 else None)
-        detector.process(still.image, index / clip.fps, still.pose if posed else None, math.nan)
+        detector.process(still.image, index / clip.fps, still.pose if posed else None, math.nan, still.depth)
         if scene := detector.looker.scene:
             shifts = _shifts(clip, index, scene)
             windows = [*_windows(chance, still, shifts, detector.looker.looks)]
-            if number >= SHADOWS_FROM and clip.brief.weather == "harsh":
+            if number >= shadows_from and clip.brief.weather == "harsh":
                 windows += _round_shadows(chance, still, detector.looker.looks)
             for window in windows:
                 scene.cut(window, cues)

@@ -15,6 +15,7 @@ from moving_bg_ros.core.arrays import Image, Mask
 
 from ..files import write_whole
 from ..simulator.chance import Chance
+from ..simulator.depth_camera import carried_by
 from ..simulator.filming import LabelledFrame, film
 from ..simulator.random_shoots import ANYTHING, Brief, random_shoot
 
@@ -34,14 +35,20 @@ BRIEFS = {
     Brief("drone", "street", "vehicle", (14, 90)): 5,
     Brief("drone", "street", "vehicle", (14, 70), "night"): 6,
     Brief("drone", "street", "vehicle", (6, 24), filling="town"): 5,
-    Brief("drone", event="held"): 2,
+    Brief("drone", event="held"): 3,
     Brief("drone", "water"): 4,
     Brief("drone", "water", "bird", (12, 70)): 2,
     Brief("drone", "water", "athlete", (7, 50)): 1,
     Brief("mast", event="distant", weather="windy"): 3,
     Brief("hand", event="distant"): 2,
     Brief("mast"): 3,
-    Brief("robot"): 7,
+    Brief("mast", event="hovering"): 2,
+    Brief("drone", "country", "slab", (3, 24)): 4,
+    Brief("drone", "country", subject_px=(10, 70), filling="blank"): 2,
+    Brief("robot"): 5,
+    Brief("robot", "corridor"): 6,
+    Brief("robot", "street", event="walkers"): 3,
+    Brief("robot", "street", weather="harsh", event="walkers"): 3,
     Brief("car"): 6,
     Brief("car", event="oncoming"): 2,
     Brief("car", event="head_on"): 1,
@@ -57,7 +64,7 @@ BRIEFS = {
     Brief(fixture="text"): 2,
     ANYTHING: 3,
 }
-PLAIN_CLIPS = 6000  # Those that follow are of the kinds that need practice:
+# Every fourth clip is of the kinds that need practice.
 HARD_BRIEFS = {
     Brief("drone", "country", "person", (45, 140), "harsh", filling="groups"): 9,
     Brief("drone", "country", "person", (30, 120), "harsh"): 4,
@@ -74,7 +81,8 @@ HARD_BRIEFS = {
     Brief("hand", "street", "vehicle"): 1,
     Brief("hand", "water"): 2,
     Brief("roaming"): 2,
-    Brief("robot"): 2,
+    Brief("hand", event="hovering"): 2,
+    Brief("robot", "street", weather="harsh", event="walkers"): 3,
     Brief("car"): 2,
 }
 SLOW = 0.45  # of those run in slow motion, and for half as long again
@@ -96,6 +104,7 @@ class Still(NamedTuple):
     image: Image
     ids: np.ndarray  # each pixel's row in `bodies`; 0 where there is none
     flakes: Mask
+    depth: np.ndarray | None  # as a depth camera gives it
     bodies: np.ndarray
     pose: np.ndarray
 
@@ -110,14 +119,14 @@ class Clip(NamedTuple):
 def filmed(seed: int, seconds: float = 0.0) -> Clip:
     """Of FRAMES frames, unless its length is given."""
     chance = Chance(f"footage {seed}")
-    is_hard = seed % FIRST_SEED >= PLAIN_CLIPS
+    is_hard = seed % 4 == 3
     briefs = HARD_BRIEFS if is_hard else BRIEFS
     (brief,) = chance.choices(list(briefs), list(briefs.values()))
     near = brief.rig in ("hand", "robot", "roaming", "car") or brief.event in ("fast", "large", "head_on")
     fps = chance.choice((10, 10, 12, 15, 24, 30) if near else (10, 10, 10, 10, 12, 15, chance.choice((5, 7, 30))))
     pace = chance.scale(0.08, 0.5) if is_hard and chance.happens(SLOW) else 1.0
     frames = round(seconds * fps) or (FRAMES if pace == 1 else 3 * FRAMES // 2)
-    size = NEAR if near or (is_hard and brief.event == "distant") else WIDE
+    size = NEAR if near or (is_hard and brief.event in ("distant", "hovering")) else WIDE
     shoot = replace(random_shoot(FIRST_SEED + seed, size, pace * frames / fps, brief), pace=pace)
     if chance.happens(SHARP):
         shoot.sensor = shoot.sensor.sharpened(chance)
@@ -127,10 +136,12 @@ def filmed(seed: int, seconds: float = 0.0) -> Clip:
         shoot.sensor = replace(
             shoot.sensor, quantiser=chance.randint(23, 33), blur_px=chance.uniform(0.4, 1.1), snow=False
         )
-    return Clip(brief, fps, shoot.camera.calibration(), [as_still(each) for each in film(shoot, frames, fps)])
+    depth_camera = carried_by(shoot.rig, chance)
+    stills = [as_still(each, depth_camera.measure(each) if depth_camera else None) for each in film(shoot, frames, fps)]
+    return Clip(brief, fps, shoot.camera.calibration(), stills)
 
 
-def as_still(frame: LabelledFrame) -> Still:
+def as_still(frame: LabelledFrame, depth: np.ndarray | None = None) -> Still:
     things = np.r_[0, np.flatnonzero(frame.is_body)]
     bodies, extents = np.zeros(len(things), BODY), frame.extents()[things]
     bodies["box"][1:], bodies["area"][1:], bodies["middle"] = extents[1:, :4], extents[1:, 4], frame.middles[things]
@@ -138,7 +149,7 @@ def as_still(frame: LabelledFrame) -> Still:
         bodies[name] = getattr(frame, name)[things]
     rows = (np.cumsum(frame.is_body) * frame.is_body).astype(np.uint16)
     flakes = cv2.convertScaleAbs(frame.flakes, alpha=255)
-    return Still(frame.image, rows.take(frame.fine_ids[::2, ::2]), flakes, bodies, frame.pose)
+    return Still(frame.image, rows.take(frame.fine_ids[::2, ::2]), flakes, depth, bodies, frame.pose)
 
 
 def stored(seed: int, folder: Path, seconds: float = 0.0) -> Clip:

@@ -1,50 +1,67 @@
-"""Spoils the judge's belief in a window, as real footage does.
+"""Spoils the judge's belief in windows, as real footage does.
 
 The judge has learned the simulator's shadows and legs. Without this, the close look would trust it about them.
 """
 
 from __future__ import annotations
 
-import cv2
-import numpy as np
+import math
+
+import torch
+from torch import Tensor
+from torch.nn import functional
 
 from moving_bg_ros.core.close.cues import CUE, LARGEST
-from moving_bg_ros.core.close.layers import CELLS, SIDE
+from moving_bg_ros.core.close.layers import SIDE
+
+from ..forward import DEVICE
+from ..store import uniform
 
 SPILLED, CLIPPED = 0.5, 0.12  # of the windows in which it believes in a mover
 _FULL = LARGEST // 2  # as a byte of a cue
-_PLACES = np.indices((SIDE, SIDE), np.float32)
-_NEAR = np.ones((7, 7), np.uint8)
 
 
-def spoil(cues: np.ndarray, cover: np.ndarray, random: np.random.Generator) -> None:
-    draw = random.random()
-    if draw > SPILLED + CLIPPED or not cover.any():
-        return
-    belief, mover = _pixels(cues, CUE.belief), cover * np.float32(1 / 255)
-    if (belief * mover).sum() < 0.35 * _FULL * mover.sum():
-        return
-    if draw < SPILLED:  # It takes in all of the mover, and all that is dark and changes.
-        change = np.maximum(np.abs(_pixels(cues, CUE.earlier)), np.abs(_pixels(cues, CUE.earliest)))
-        changing = cv2.blur(cv2.dilate((change > 40).astype(np.float32), _NEAR), (3, 3))
-        dark = ((-_pixels(cues, CUE.brightness) - random.uniform(5, 40)) / 15).clip(0, 1)
-        spilled = np.maximum(dark * changing, mover * random.random() ** 0.5)
-        spilled = cv2.GaussianBlur(spilled, (0, 0), random.uniform(0.4, 1.3)) * random.uniform(0.65, 1) * _FULL
-        belief = np.maximum(belief, spilled)
-        lately = cv2.resize(cv2.blur(spilled, (5, 5)), (CELLS, CELLS)) * random.uniform(0.5, 1)
-        cues[..., CUE.moved_lately] = np.maximum(cues[..., CUE.moved_lately], lately)
-    else:  # It misses what lies beyond a line through the mover.
-        angle = random.uniform(0, 2 * np.pi)
-        along = _PLACES[0] * np.cos(angle) + _PLACES[1] * np.sin(angle)
-        kept = (((along * mover).sum() / mover.sum() + random.uniform(-3, 6) - along) / 4).clip(
-            random.uniform(0, 0.4), 1
-        )
-        belief = belief * kept
-        cues[..., CUE.moved_lately] = cues[..., CUE.moved_lately] * kept[::2, ::2]
-    cues[..., CUE.belief : CUE.belief + 4] = belief.reshape(CELLS, 2, CELLS, 2).swapaxes(1, 2).reshape(CELLS, CELLS, 4)
+def spoil(cues: Tensor, cover: Tensor, allowed: Tensor) -> None:
+    """`cues` are windows x rows x columns x cues, as bytes are; `cover` is by movers, up to 1."""
+    belief, mover, draw = pixels_of(cues, CUE.belief), cover[:, None], _each(cues, 0, 1)
+    believes = allowed & (_total(belief * mover) > 0.35 * _FULL * _total(mover))
+    spilled = _spilled(cues, mover) * (believes & (draw < SPILLED))
+    kept = torch.where(believes & (draw > 1 - CLIPPED), _one_side(mover), 1.0)
+    lately = functional.avg_pool2d(spilled, 6, 2, 2) * _each(cues, 0.5, 1)
+    cues[..., CUE.moved_lately] = torch.maximum(cues[..., CUE.moved_lately], lately[:, 0]) * kept[:, 0, ::2, ::2]
+    belief = torch.maximum(belief, spilled) * kept
+    cues[..., CUE.belief : CUE.belief + 4] = functional.pixel_unshuffle(belief, 2).permute(0, 2, 3, 1)
 
 
-def _pixels(cues: np.ndarray, first: int) -> np.ndarray:
-    return (
-        cues[..., first : first + 4].reshape(CELLS, CELLS, 2, 2).swapaxes(1, 2).reshape(SIDE, SIDE).astype(np.float32)
+def pixels_of(cells: Tensor, first: int) -> Tensor:
+    """Four channels as a picture: windows x 1 x SIDE x SIDE."""
+    return functional.pixel_shuffle(cells[..., first : first + 4].permute(0, 3, 1, 2), 2)
+
+
+def _spilled(cues: Tensor, mover: Tensor) -> Tensor:
+    """A belief that takes in all of the mover, and all that is dark and changes."""
+    change = torch.maximum(pixels_of(cues, CUE.earlier).abs(), pixels_of(cues, CUE.earliest).abs())
+    changing = functional.avg_pool2d(functional.max_pool2d((change > 40).float(), 7, 1, 3), 3, 1, 1)
+    dark = ((-pixels_of(cues, CUE.brightness) - _each(cues, 5, 40)) / 15).clamp(0, 1)
+    spilled, places = (
+        torch.maximum(dark * changing, mover * _each(cues, 0, 1).sqrt()),
+        torch.arange(SIDE, device=DEVICE),
     )
+    blur = (-(((places[:, None] - places) / _each(cues, 0.4, 1.3)) ** 2) / 2).softmax(dim=3)
+    return blur @ spilled @ blur.mT * _each(cues, 0.65, 1) * _FULL
+
+
+def _one_side(mover: Tensor) -> Tensor:
+    """What is left of a belief that misses all beyond a line through the mover."""
+    angle, places = _each(mover, 0, 2 * math.pi), torch.arange(SIDE, device=DEVICE)
+    along = places[:, None] * angle.cos() + places * angle.sin()
+    line = _total(along * mover) / (_total(mover) + 1e-6) + _each(mover, -3, 6)
+    return torch.maximum((line - along) / 4, _each(mover, 0, 0.4)).clamp(max=1)
+
+
+def _each(windows: Tensor, low: float, high: float) -> Tensor:
+    return uniform(low, high, len(windows), 1, 1, 1)
+
+
+def _total(pictures: Tensor) -> Tensor:
+    return pictures.sum(dim=(2, 3), keepdim=True)

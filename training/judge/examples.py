@@ -16,6 +16,7 @@ from moving_bg_ros.core.network.layers import Weights
 
 from ..apprentice import Apprentice
 from ..simulator.chance import Chance
+from ..simulator.depth_camera import carried_by
 from ..simulator.filming import LabelledFrame, film
 from ..simulator.random_shoots import ANYTHING, HARD, random_shoot
 
@@ -35,8 +36,6 @@ EXAMPLE = np.dtype(
         ("cells", np.float16, (ROWS, COLUMNS, len(CELL_CUE))),
         ("cover", np.uint8, (HEIGHT, WIDTH)),  # by movers, up to 255
         ("weight", np.float16, (ROWS, COLUMNS)),  # 0 where the truth is unsure
-        ("box", np.float16, (ROWS, COLUMNS, 4)),  # as the network is to give it
-        ("box_weight", np.float16, (ROWS, COLUMNS)),
         ("moving", np.uint8, (ROWS, COLUMNS)),
     ]
 )
@@ -53,7 +52,10 @@ def examples(seed: int, weights: Weights) -> Iterator[np.ndarray]:
     model = chance.weighted(gaussian=28, codebook=1, vibe=1, gmm=1)
     detector = Apprentice(weights, None, model=model, frozen_after_s=0)
     posed = chance.happens(POSED * (3 if clip[0].pose[2, 3] < 2.1 else 1))
-    detector.calibration = shoot.camera.calibration() if posed or chance.happens(0.15) else None
+    depth_camera = carried_by(shoot.rig, chance)
+    detector.calibration = (
+        shoot.camera.calibration() if posed or chance.happens(0.8 if depth_camera else 0.15) else None
+    )
     mounting = np.eye(4)  # its error
     mounting[:3, :3] = cv2.Rodrigues(np.array([chance.within(1) for _ in range(3)]) * chance.scale(0.003, 0.05))[0]
     if chance.happens(0.5):  # Traffic keeps to either side.
@@ -62,7 +64,7 @@ def examples(seed: int, weights: Weights) -> Iterator[np.ndarray]:
         clip += played_back(clip)
     misled_from = chance.randrange(2, len(clip) - 3) if chance.happens(MISLED) else len(clip)
     misled = range(misled_from, misled_from + chance.randint(1, 8))
-    chosen = {*chance.sample(range(2, len(clip)), 3 + len(clip) // 9), min(misled.stop, len(clip) - 1)}
+    chosen = {*chance.sample(range(2, len(clip)), 4 + len(clip) // 9), min(misled.stop, len(clip) - 1)}
     decoys = _decoys(chance, clip[min(misled_from, len(clip) - 1)])
     blot = np.zeros((HEIGHT, WIDTH), np.uint8)
     if chance.happens(0.5):
@@ -71,7 +73,8 @@ def examples(seed: int, weights: Weights) -> Iterator[np.ndarray]:
         cv2.ellipse(blot, (middle, size, chance.uniform(0, 180)), 255, -1)
     for number, frame in enumerate(clip):
         detector.mislead(frame.share(decoys) | blot if number in misled else None)
-        detector.process(frame.image, number / fps, frame.pose @ mounting if posed else None, math.nan)
+        pose, depth = frame.pose @ mounting if posed else None, depth_camera.measure(frame) if depth_camera else None
+        detector.process(frame.image, number / fps, pose, math.nan, depth)
         if detector.verdict and min(chosen, default=len(clip)) <= number:  # at the next key frame
             chosen.remove(min(chosen))
             yield as_example(detector.verdict, frame)
@@ -79,7 +82,8 @@ def examples(seed: int, weights: Weights) -> Iterator[np.ndarray]:
 
 def _mirrored(frame: LabelledFrame) -> LabelledFrame:
     flip = np.diag([-1, 1, 1, 1])
-    return replace(frame, image=frame.image[:, ::-1], fine_ids=frame.fine_ids[:, ::-1], pose=flip @ frame.pose @ flip)
+    pictures = {name: getattr(frame, name)[:, ::-1] for name in ("image", "depth", "fine_ids")}
+    return replace(frame, **pictures, pose=flip @ frame.pose @ flip)
 
 
 def played_back(clip: list[LabelledFrame]) -> list[LabelledFrame]:
@@ -108,28 +112,19 @@ def as_example(verdict: Verdict, frame: LabelledFrame) -> np.ndarray:
     movers = frame.is_mover & (areas >= SMALLEST_PX)
     example["cover"] = frame.share(movers)
     example["moving"] = _by_cell(frame.share(movers & frame.is_moving))
-    weight, most = np.ones((ROWS, COLUMNS), np.float32), np.zeros((ROWS, COLUMNS), np.float32)
+    weight = np.ones((ROWS, COLUMNS), np.float32)
     for number, (left, top, width, height) in frame.boxes.items():
         if not movers[number]:
             continue
         r, c = slice(top // CELL, -(-(top + height) // CELL)), slice(left // CELL, -(-(left + width) // CELL))
-        shown = frame.fine_ids[2 * CELL * r.start : 2 * CELL * r.stop, 2 * CELL * c.start : 2 * CELL * c.stop] == number
-        share, importance = _by_cell(shown.astype(np.float32), 2 * CELL), (USUAL_PX / max(areas[number], 14)) ** 0.6
-        y, x = np.mgrid[r, c] + 0.5
-        sides = x - left / CELL, y - top / CELL, (left + width) / CELL - x, (top + height) / CELL - y
-        wins = share > most[r, c]
-        most[r, c][wins] = share[wins]
-        example["box"][r, c][wins] = np.arcsinh(np.dstack(sides))[wins]
-        example["box_weight"][r, c][wins] = share[wins] * importance
         reach = min(1 + max(width, height) // (2 * CELL), 5)  # Its shadow lies there.
         round_it = weight[max(r.start - reach, 0) : r.stop + reach, max(c.start - reach, 0) : c.stop + reach]
-        np.maximum(round_it, importance, out=round_it)
-    # Frames that are full of movers would otherwise have most of the say.
-    say = (FULL_PX / max((weight * _by_cell(example["cover"])).sum() * CELL**2 / 255, FULL_PX)) ** 0.6
-    example["box_weight"] *= say
-    example["weight"] = say * weight * (_by_cell(frame.share(frame.is_unsure | (frame.is_mover & ~movers))) < 16)
+        np.maximum(round_it, (USUAL_PX / max(areas[number], 14)) ** 0.6, out=round_it)
+    # Frames that are full of movers would otherwise outweigh the others.
+    scale = (FULL_PX / max((weight * _by_cell(example["cover"])).sum() * CELL**2 / 255, FULL_PX)) ** 0.6
+    example["weight"] = scale * weight * (_by_cell(frame.share(frame.is_unsure | (frame.is_mover & ~movers))) < 16)
     return example
 
 
-def _by_cell(image: np.ndarray, side: int = CELL) -> np.ndarray:
-    return cv2.resize(image, (image.shape[1] // side, image.shape[0] // side), interpolation=cv2.INTER_AREA)
+def _by_cell(image: np.ndarray) -> np.ndarray:
+    return cv2.resize(image, (COLUMNS, ROWS), interpolation=cv2.INTER_AREA)
