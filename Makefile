@@ -60,8 +60,8 @@ accuracy: setup ## measure small movers, oncoming cars, ids, metres and the sens
 bench: setup ## time the detector, the node and the command line; takes VIDEO=, PEER= and SOAK_S=
 	@$(BIN)/python -m benchmarks.speed $${VIDEO:+"$$VIDEO"} $${PEER:+--peer "$$PEER"}
 	@$(BIN)/python -m benchmarks.node_speed $${VIDEO:+"$$VIDEO"}
-	@$(BIN)/python -m benchmarks.node_speed $${VIDEO:+"$$VIDEO"} --tf --skip-start-up
-	@$(BIN)/python -m benchmarks.node_stress $${VIDEO:+"$$VIDEO"} --tf $${SOAK_S:+--soak "$$SOAK_S"}
+	@$(BIN)/python -m benchmarks.node_speed $${VIDEO:+"$$VIDEO"} --tf --depth --skip-start-up
+	@$(BIN)/python -m benchmarks.node_stress $${VIDEO:+"$$VIDEO"} --tf --depth $${SOAK_S:+--soak "$$SOAK_S"}
 	@$(BIN)/python -m benchmarks.command_line $${VIDEO:+"$$VIDEO"}
 
 reference: setup ## rewrite the parameter lists in config/ and docs/ from the code

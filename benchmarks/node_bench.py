@@ -21,7 +21,7 @@ from moving_bg_ros.evaluation.fly_over import WORLD_FRAME, fly_over
 from moving_bg_ros.io.recordings.video import read_video
 from moving_bg_ros.io.tf_poses import TF_MESSAGE
 from moving_bg_ros.ros.camera_node import camera_info, tf_message
-from moving_bg_ros.ros.outputs import MESSAGES, message_class
+from moving_bg_ros.ros.outputs import MESSAGES, as_data, message_class
 from tools.ros_harness import START_TIMEOUT_S, Child, Client, ros_arguments, values_of
 
 TF_HZ = 200
@@ -31,9 +31,21 @@ _numbers = itertools.count()
 class Shot(NamedTuple):
     image: Image
     pose: np.ndarray  # world_from_camera
+    depth: Image | None
 
 
-def footage(video, size):
+def ground_depth(frame, size):
+    """Of the fly-over's level ground, in millimetres, at the image's full size as a RealSense aligns it."""
+    lens = frame.calibration.scaled_to(160, 120)
+    rays = lens.normalised(np.mgrid[: lens.height, : lens.width][::-1].reshape(2, -1).T)
+    metres = -frame.pose[2, 3] / (rays @ frame.pose[2, :2] + frame.pose[2, 2])
+    values = cv2.resize((1000 * metres * (metres < 65)).astype(np.uint16).reshape(lens.height, -1), size)
+    return Image(
+        height=size[1], width=size[0], encoding="16UC1", step=2 * size[0], data=as_data(values.ravel().view("u1"))
+    )
+
+
+def footage(video, size, depth=False):
     """The start of a video, or of the fly-over. It runs forwards, then back, to loop without a cut.
 
     The node takes each turn for a jump of the pose, which it then leaves unused for about a second.
@@ -41,7 +53,11 @@ def footage(video, size):
     """
     flight = list(fly_over())
     shots = [
-        Shot(MESSAGES.image(Header(), cv2.resize(frame.image, size)), posed.pose)
+        Shot(
+            MESSAGES.image(Header(), cv2.resize(frame.image, size)),
+            posed.pose,
+            ground_depth(posed, size) if depth else None,
+        )
         for frame, posed in zip(read_video(video) if video else flight, flight, strict=False)
     ]
     return itertools.cycle(shots + shots[-2:0:-1])
@@ -51,7 +67,13 @@ def parser_for(description):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("video", nargs="?", help="without one, the synthetic fly-over")
     parser.add_argument("--tf", action="store_true", help=f"set world_frame, and send /tf at {TF_HZ} Hz")
+    parser.add_argument("--depth", action="store_true", help="send 16-bit depth of the image's size after each image")
     return parser
+
+
+def memory_drift(run, from_s):
+    settled = run.memory_mb[from_s:]
+    return f"memory {settled[0]:.1f} MB at {from_s} s, {settled[-1]:.1f} MB at the end, {max(settled):.1f} MB at most"
 
 
 def _now():
@@ -69,6 +91,7 @@ class Run:
     status_ms: dict[int, float] = field(default_factory=dict)
     processing_ms: dict[int, float] = field(default_factory=dict)
     poses_used: int = 0
+    depths_used: int = 0
     objects: list[int] = field(default_factory=list)
     memory_mb: list[float] = field(default_factory=list)  # once a second
 
@@ -78,6 +101,7 @@ class Bench(Client):
         super().__init__("bench", f"/bench{next(_numbers)}")
         self.run, self.status = Run(), None
         self.camera = self.create_publisher(Image, "image", 10)
+        self._depth = self.create_publisher(Image, "depth", 10)
         self.create_subscription(Detection2DArray, "moving_bg/detections", self._on_detections, 100, raw=True)
         self.create_subscription(DiagnosticArray, "moving_bg/status", self._on_status, 100)
         self._tf = None
@@ -102,7 +126,7 @@ class Bench(Client):
         while (elapsed_s := time.monotonic() - started) < seconds:
             if elapsed_s >= len(run.memory_mb):
                 run.memory_mb.append(self.memory_mb())
-            image, self._pose = next(shots)
+            image, self._pose, depth = next(shots)
             if self._tf:  # The pose has the frame's very stamp, so that no wait for it counts as the node's delay.
                 self._info.publish(self._calibration)
                 stamp = self._publish_pose()
@@ -110,6 +134,9 @@ class Bench(Client):
                 stamp = _now()
             image.header = Header(stamp=stamp, frame_id="camera")
             self.camera.publish(image)
+            if depth:
+                depth.header = image.header
+                self._depth.publish(depth)
             run.sent += 1
             self.pause(max(started + run.sent / hz - time.monotonic(), 1e-4))
         run.hz = run.sent / elapsed_s
@@ -146,5 +173,6 @@ class Bench(Client):
         now, stamp = time.time_ns(), Time.from_msg(message.header.stamp).nanoseconds
         self.status = values_of(message)
         self.run.poses_used += self.status["pose_used"] == "true"
+        self.run.depths_used += self.status["depth_used"] == "true"
         self.run.status_ms[stamp] = (now - stamp) / 1e6
         self.run.processing_ms[stamp] = float(self.status["processing_ms"])

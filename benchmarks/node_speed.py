@@ -10,7 +10,7 @@ from sensor_msgs.msg import Image
 
 from tools.ros_harness import private_graph
 
-from .node_bench import Bench, footage, parser_for
+from .node_bench import Bench, footage, memory_drift, parser_for
 
 
 def ready_s():
@@ -25,8 +25,8 @@ def start_up():
     print(f"node ready: {warm_s:.2f} s with a warm cache, {cold_s:.1f} s with none")
 
 
-def overhead(video, seconds, tf):
-    frames = footage(video, (640, 480))
+def overhead(video, seconds, tf, depth):
+    frames = footage(video, (640, 480), depth)
     with Bench("benchmarks.node_idle", tf) as bench:
         idle_ms = median(bench.play(frames, 30, seconds).detections_ms.values())
     with Bench(tf=tf) as bench:
@@ -45,18 +45,20 @@ def overhead(video, seconds, tf):
     )
 
 
-def full_hd(video, seconds, tf):
-    frames = footage(video, (1920, 1080))
+def full_hd(video, seconds, tf, depth):
+    frames = footage(video, (1920, 1080), depth)
     with Bench(tf=tf) as bench:
         bench.create_subscription(Image, "moving_bg/mask", lambda mask: None, 10)
         run = bench.play(frames, 30, seconds)
         print(
             f"node at 1080p, {run.hz:.1f} Hz, mask subscribed: {run.sent - len(run.status_ms)} of {run.sent} frames "
-            f"lost, frame to detections {median(run.detections_ms.values()):.1f} ms"
+            f"lost, frame to detections {median(run.detections_ms.values()):.1f} ms; "
+            f"{run.poses_used} with a pose, {run.depths_used} with depth"
         )
         print(
             f"node memory at 1080p: {bench.memory_mb('VmHWM'):.0f} MB resident at most, "
-            f"of which {bench.memory_mb('RssShmem'):.0f} MB are Fast DDS's shared memory"
+            f"of which {bench.memory_mb('RssShmem'):.0f} MB are Fast DDS's shared memory; "
+            f"{memory_drift(run, int(seconds / 2))}"
         )
 
 
@@ -68,5 +70,5 @@ if __name__ == "__main__":
     with private_graph():
         if not arguments.skip_start_up:
             start_up()
-        overhead(arguments.video, arguments.seconds, arguments.tf)
-        full_hd(arguments.video, arguments.seconds, arguments.tf)
+        for measure in (overhead, full_hd):
+            measure(arguments.video, arguments.seconds, arguments.tf, arguments.depth)

@@ -8,29 +8,25 @@ import numpy as np
 
 from tools.ros_harness import private_graph
 
-from .node_bench import Bench, footage, parser_for
+from .node_bench import Bench, footage, memory_drift, parser_for
 
 SLOW_SETTINGS = {"preset": "codebook", "working_pixels": 1280 * 720}
 FLAWS = [("encoding", "h264"), ("encoding", ""), ("step", 7), ("width", 0), ("height", 481), ("height", 100_000)]
 
 
-def memory_drift(run, from_s):
-    settled = run.memory_mb[from_s:]
-    return f"memory {settled[0]:.1f} MB at {from_s} s, {settled[-1]:.1f} MB at the end, {max(settled):.1f} MB at most"
-
-
-def soak(video, tf, seconds):
-    frames = footage(video, (640, 480))
+def soak(video, tf, depth, seconds):
+    frames = footage(video, (1920, 1080), depth)
     with Bench(tf=tf) as bench:
         run = bench.play(frames, 30, seconds)
     print(
-        f"soak, {seconds:.0f} s of 640x480 at {run.hz:.1f} Hz: {run.sent - len(run.status_ms)} of {run.sent} frames "
-        f"lost, {run.poses_used} with a pose; {memory_drift(run, min(60, int(seconds / 2)))}"
+        f"soak, {seconds:.0f} s of 1080p at {run.hz:.1f} Hz: {run.sent - len(run.status_ms)} of {run.sent} frames "
+        f"lost, {run.poses_used} with a pose, {run.depths_used} with depth; "
+        f"{memory_drift(run, min(60, int(seconds / 2)))}"
     )
 
 
-def overload(video, tf, seconds=10):
-    frames = footage(video, (1280, 720))
+def overload(video, tf, depth, seconds=10):
+    frames = footage(video, (1280, 720), depth)
     with Bench(tf=tf, **SLOW_SETTINGS) as bench:
         calm = bench.play(frames, 5, 3)
         busy_ms = median(bench.play(frames, 100, 2).processing_ms.values())
@@ -53,8 +49,8 @@ def overload(video, tf, seconds=10):
     )
 
 
-def malformed(video, tf, seconds=5):
-    rng, good, spoilt = random.Random(0), footage(video, (640, 480)), []
+def malformed(video, tf, depth, seconds=5):
+    rng, good, spoilt = random.Random(0), footage(video, (640, 480), depth), []
 
     def mixed():
         for shot in good:
@@ -79,6 +75,7 @@ if __name__ == "__main__":
     parser.add_argument("--soak", type=float, default=30, metavar="SECONDS", help="600 for the full run (%(default)s)")
     arguments = parser.parse_args()
     with private_graph():
-        soak(arguments.video, arguments.tf, arguments.soak)
-        overload(arguments.video, arguments.tf)
-        malformed(arguments.video, arguments.tf)
+        inputs = arguments.video, arguments.tf, arguments.depth
+        soak(*inputs, arguments.soak)
+        overload(*inputs)
+        malformed(*inputs)

@@ -87,6 +87,12 @@
     # Configure and activate at once; false leaves that to a lifecycle manager.
     # autostart: true
 
+    # The picture that `boxes` are in, such as `640x640`; by default the image.
+    # boxes_size: ""
+
+    # How the image was fitted into that picture. (letterbox, letterbox_top_left, stretch, crop)
+    # boxes_fit: letterbox
+
     # A tf frame with z up, such as `odom`. Naming one gives objects in metres.
     # world_frame: ""
 

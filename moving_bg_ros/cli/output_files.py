@@ -31,7 +31,7 @@ class OutputFiles:
     ) -> None:
         self._run, self._overlay = run, Overlay()
         self._video = self._bag = None
-        self._frames_without_pose, self._pose_warning = 0, 0  # a count of frames, and its index among the warnings
+        self._unused: dict[str, tuple[int, int]] = {}  # by input: a count of frames, and its warning's index
         self._is_stream, self._saved_s = bool(run.request.get("stream")), 0.0
         with ExitStack() as stack:
             if self._is_stream:  # It cannot be read again.
@@ -67,8 +67,9 @@ class OutputFiles:
                 run.warnings.append(f"frame {run.frames} is the first that could not be read: {frame.reason}")
             run.unreadable += 1
             return
-        if result.pose_reason:
-            self._warn_of_pose(result.pose_reason)
+        for name, reason in (("pose", result.pose_reason), ("depth", result.depth_reason)):
+            if reason:
+                self._warn_of(name, reason)
         if frame.new_encoding:
             self._gallery.finish_all()
         self._gallery.add(run.frames, offset.time_s, frame.image, result.detections)
@@ -85,12 +86,10 @@ class OutputFiles:
                 frame, result, FrameStats(processed.processing_s, dropped=run.unreadable, malformed=run.unreadable)
             )
 
-    def _warn_of_pose(self, reason: str) -> None:
+    def _warn_of(self, name: str, reason: str) -> None:
         """One warning, with the latest reason: the first frames often have one of their own, that soon passes."""
-        warnings = self._run.warnings
-        if not self._frames_without_pose:
-            self._pose_warning = len(warnings)
-        self._frames_without_pose += 1
-        warnings[self._pose_warning : self._pose_warning + 1] = [
-            f"no usable pose in {self._frames_without_pose} of the frames; in frame {self._run.frames}, {reason}"
-        ]
+        run = self._run
+        count, index = self._unused.get(name, (0, len(run.warnings)))
+        self._unused[name] = count + 1, index
+        warning = f"no usable {name} in {count + 1} of the frames; in frame {run.frames}, {reason}"
+        run.warnings[index : index + 1] = [warning]

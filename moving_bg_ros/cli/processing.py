@@ -10,6 +10,7 @@ import numpy as np
 
 from ..core.results import Result, State
 from ..detector import Detector
+from ..io.depths import FoundDepth
 from ..io.errors import InputError
 from ..io.recordings.recording import RecordedFrame, UnreadableFrame
 from ..io.tf_poses import process_with
@@ -56,5 +57,5 @@ def _processed(detector: Detector, frame: RecordedFrame) -> ProcessedFrame:
     if frame.calibration != detector.calibration:
         detector.calibration = frame.calibration
     began = time.perf_counter()
-    result = process_with(detector, frame.image, frame.stamp, frame.pose)
+    result = process_with(detector, frame.image, frame.stamp, frame.pose, FoundDepth(frame.depth, frame.depth_missing))
     return ProcessedFrame(frame, result, time.perf_counter() - began)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -11,10 +12,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import Mask
+from .settings import SettingError
 
 RIM = 0.2  # of a box, on each side: it shows the background and the neighbours as much as the object
 EVEN_BELIEF = 0.4  # Under a half, since even the middle of a mover's box holds some background.
 STEEPNESS = 10.0  # logits from no belief to full belief, as in the judge
+FRACTIONS_BELOW = 2.0  # No detector finds things this small, all in the top left corner.
+FITS = ("letterbox", "letterbox_top_left", "stretch", "crop")  # ways to fit a frame into a network's picture
 SAME_IOU = 0.25  # Two detectors' boxes of one object overlap this much; ours may hold its shadow, or lack its legs.
 
 
@@ -49,7 +53,8 @@ def _middle(start: float, length: float, limit: int) -> slice:
     return slice(math.floor(first + rim), math.ceil(end - rim)) if end > first else slice(0)
 
 
-def checked_boxes(boxes: ArrayLike) -> np.ndarray:
+def checked_boxes(boxes: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
+    """In the pixels of a picture of that shape, though they may be given as fractions of it."""
     wanted = "boxes must be N x 4 numbers (left, top, width, height)"
     try:
         given = np.asarray(boxes, np.float64)
@@ -60,4 +65,24 @@ def checked_boxes(boxes: ArrayLike) -> np.ndarray:
     given = given.reshape(-1, 4)
     # One broken box must not cost the others their answers: it becomes an empty one.
     usable = np.all(np.c_[np.abs(given) < 1e9, given[:, 2:] > 0], axis=1, keepdims=True)
-    return np.where(usable, given, 0.0)
+    given = np.where(usable, given, 0.0)
+    return given * np.tile(shape[1::-1], 2) if (np.abs(given) < FRACTIONS_BELOW).all() else given
+
+
+def picture_shape(boxes_size: object) -> tuple[int, int] | None:
+    """Height and width, from a text such as 640x480. None for an empty one."""
+    if not boxes_size:
+        return None
+    if found := re.fullmatch(r"\s*([1-9][0-9]{0,4})\s*[xX×]\s*([1-9][0-9]{0,4})\s*", str(boxes_size)):
+        return int(found[2]), int(found[1])
+    raise SettingError(f"boxes_size must be a width and a height, such as 640x640, not {boxes_size!r}")
+
+
+def in_frame_pixels(boxes: np.ndarray, picture: tuple[int, ...], fit: str, frame: tuple[int, ...]) -> np.ndarray:
+    """Boxes in the pixels of a network's picture, into which the frame was fitted. The two are given by shape."""
+    theirs, ours = np.array(picture[1::-1]), np.array(frame[1::-1])
+    scale = theirs / ours
+    if fit != "stretch":
+        scale[:] = scale.max() if fit == "crop" else scale.min()
+    corner = 0 if fit == "letterbox_top_left" else (theirs - scale * ours) / 2
+    return np.c_[(boxes[:, :2] - corner) / scale, boxes[:, 2:] / scale]

@@ -95,17 +95,17 @@ class Result:
 
     def motion_of(self, boxes: ArrayLike) -> np.ndarray:
         """For N x 4 boxes (left, top, width, height), the chance that each holds a mover; NaN where blind."""
-        given = checked_boxes(boxes)
+        given = checked_boxes(boxes, self.mask.shape)
         return np.array([self.belief.chance(*box) if self.belief else math.nan for box in given.tolist()])
 
     def detections_of(self, boxes: ArrayLike) -> list[Detection | None]:
         """For each such box, the detection that is the same object, or None. No detection is given twice."""
-        rows, overlaps = pair_boxes(checked_boxes(boxes), [each.xywh for each in self.detections])
+        rows, overlaps = pair_boxes(checked_boxes(boxes, self.mask.shape), [each.xywh for each in self.detections])
         return [self.detections[row] if iou >= SAME_IOU else None for row, iou in zip(rows, overlaps, strict=True)]
 
     def places_of(self, boxes: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """For each such box, moving or not, its position and that one's covariance; NaN where unknown."""
-        given = checked_boxes(boxes)
+        given = checked_boxes(boxes, self.mask.shape)
         positions, covariances = np.full((len(given), 3), np.nan), np.full((len(given), 3, 3), np.nan)
         if self.ground:
             prints = self.ground.footprints(given)

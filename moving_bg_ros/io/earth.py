@@ -24,11 +24,12 @@ class Earth:
     longitude: float
     altitude_m: float = 0.0
     point: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    heading_rad: float = 0.0  # of the world's y, clockwise from north, where it does not point north
 
     def degrees(self, points: ArrayLike) -> NDArray[np.float64]:
         """N x 2 latitudes and longitudes of N world points, with or without z. NaN gives NaN."""
         east, north = (np.atleast_2d(points)[:, :2] - self.point[:2]).T if np.size(points) else np.empty((2, 0))
-        azimuths, distances_m = np.degrees(np.arctan2(east, north)), np.hypot(east, north)
+        azimuths, distances_m = np.degrees(np.arctan2(east, north) + self.heading_rad), np.hypot(east, north)
         longitudes, latitudes, _ = _wgs84().fwd(*self._repeated(len(east)), azimuths.tolist(), distances_m.tolist())
         return np.where(np.isfinite(distances_m)[:, None], np.column_stack([latitudes, longitudes]), np.nan)
 
@@ -45,7 +46,7 @@ class Earth:
     def _geodesics(self, degrees: ArrayLike) -> tuple[NDArray[np.float64], ...]:
         latitudes, longitudes = np.reshape(degrees, (-1, 2)).T.tolist()
         there, back, distances_m = _wgs84().inv(*self._repeated(len(latitudes)), longitudes, latitudes)
-        return np.radians(there), np.radians(back), np.array(distances_m)
+        return np.radians(there) - self.heading_rad, np.radians(back), np.array(distances_m)
 
     def _repeated(self, count: int) -> tuple[list[float], list[float]]:
         return [self.longitude] * count, [self.latitude] * count

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ import numpy as np
 from ..core.arrays import Image
 from ..core.calibration import Calibration
 from ..core.results import Detection, Result, State
+from .tf_poses import NO_POSE, FoundPose
 
 NODE_NAME = "moving_bg"
 CLASS_ID = "moving"
@@ -33,9 +35,18 @@ _TRACK_FLOATS += ("age_s", *(f"{name}_{axis}" for name in ("position", "world_ve
 _TRACK_FLOATS += tuple(
     f"{name}_{axes}" for name in ("covariance", "velocity_covariance") for axes in ("xx", "xy", "yy")
 )
-TRACK_ROW = np.dtype([("id", "<u4"), *((name, "<f4") for name in _TRACK_FLOATS)])
-FAR_TRACK_ROW = np.dtype([(name, "<f8" if name.startswith("position") else kind) for name, kind, *_ in TRACK_ROW.descr])
+_DEGREES = ("latitude", "longitude")
 FAR_OUT_M = 30_000  # from the world's origin, as in UTM; float32 is then coarser than a few millimetres
+
+
+@functools.cache
+def track_row(far_out: bool = False, has_fix: bool = False) -> np.dtype:
+    """Columns are float64 only where they must be, since programs may take each to be of four bytes."""
+    wide = ("position_x", "position_y", "position_z") * far_out + _DEGREES * has_fix
+    return np.dtype([("id", "<u4"), *((name, "<f8" if name in wide else "<f4") for name in _TRACK_FLOATS + _DEGREES)])
+
+
+TRACK_ROW = track_row()
 
 
 def is_far_out(result: Result) -> bool:
@@ -68,6 +79,8 @@ class FrameStats:
     latency_s: float = math.nan  # from the frame's stamp to its results
     dropped: int = 0  # frames so far that gave no result, for any reason
     malformed: int = 0  # those of them that could not be read
+    depth_given: bool = False
+    fix_reason: str = ""  # why there are no latitudes and longitudes, though there should be a fix
 
 
 class MessageBuilder:
@@ -104,8 +117,10 @@ class MessageBuilder:
             message.header, message.id, message.results[0].hypothesis.score = header, str(found.id), float(found.score)
         return self.new(RESULT_TYPES["detections"], header=header, detections=self._detections[:count])
 
-    def tracks(self, header: Any, result: Result, calibration: Calibration | None = None) -> Any:
-        return self.cloud(header, track_rows(result, calibration), is_dense=False)
+    def tracks(
+        self, header: Any, result: Result, calibration: Calibration | None = None, pose: FoundPose = NO_POSE
+    ) -> Any:
+        return self.cloud(header, track_rows(result, calibration, pose), is_dense=False)
 
     def cloud(self, header: Any, rows: np.ndarray, is_dense: bool) -> Any:
         """A PointCloud2 of records."""
@@ -142,8 +157,12 @@ class MessageBuilder:
             "malformed": stats.malformed,
             "pose_used": str(result.ground is not None).lower(),
             "pose_reason": result.pose_reason,
+            "depth_used": str(stats.depth_given and result.state.can_see and not result.depth_reason).lower(),
+            "depth_reason": result.depth_reason,
+            "fix_reason": stats.fix_reason,
         }
-        level = "WARN" if result.pose_reason and result.state is State.OK else LEVELS[result.state]
+        lacks_input = result.pose_reason or result.depth_reason
+        level = "WARN" if lacks_input and result.state is State.OK else LEVELS[result.state]
         return self.diagnostics(header, name, level, str(result.state), values, header.frame_id)
 
     def diagnostics(
@@ -182,18 +201,20 @@ class MessageBuilder:
         return self.class_of(type_name)(**fields)
 
 
-def track_rows(result: Result, calibration: Calibration | None) -> np.ndarray:
+def track_rows(result: Result, calibration: Calibration | None, pose: FoundPose = NO_POSE) -> np.ndarray:
     """A row for each detection, in their order. Without a calibration the bearings are NaN."""
     centres = np.array([each.centre for each in result.detections]).reshape(-1, 2)
     bearings = np.full((len(centres), 3), np.nan)
     if calibration is not None:
         height, width = result.mask.shape
         bearings = calibration.scaled_to(width, height).bearings(centres)
-    pairs = zip(result.detections, bearings, strict=True)
-    return np.array([_track_row(each, ray) for each, ray in pairs], FAR_TRACK_ROW if is_far_out(result) else TRACK_ROW)
+    places = [each.position for each in result.detections]
+    degrees = pose.earth.degrees(places) if pose.earth and places else np.full((len(places), 2), np.nan)
+    rows = [(*_values(each, ray), *at) for each, ray, at in zip(result.detections, bearings, degrees, strict=True)]
+    return np.array(rows, track_row(is_far_out(result), bool(pose.earth or pose.earth_missing)))
 
 
-def _track_row(found: Detection, bearing: np.ndarray) -> tuple[float, ...]:
+def _values(found: Detection, bearing: np.ndarray) -> tuple[float, ...]:
     in_pixels = found.id, *found.centre, *found.velocity, found.score, *bearing, found.age_s
     spreads = (
         each[i][j] for each in (found.covariance, found.velocity_covariance) for i, j in ((0, 0), (0, 1), (1, 1))

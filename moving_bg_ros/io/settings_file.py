@@ -19,6 +19,8 @@ _READ = SPECS | TF_OPTIONS
 # Parameters that say how the node runs, not what it finds.
 NODE_ONLY = (
     "autostart",
+    "boxes_fit",
+    "boxes_size",
     "image_transport",
     "qos_overrides",
     "reliability",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import bisect
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,11 +20,20 @@ class TransformError(ValueError):
     """A transform is refused, or cannot be given. The message says why."""
 
 
+class LateError(TransformError):
+    """A link has not reached the stamp that was asked for. `step_ns` is between its last two samples."""
+
+    def __init__(self, message: str, newest_ns: int, step_ns: int) -> None:
+        super().__init__(message)
+        self.newest_ns, self.step_ns = newest_ns, step_ns
+
+
 class _Sample(NamedTuple):
     stamp_ns: int
     parent: str
     translation: tuple[float, ...]
     rotation: tuple[float, ...]  # x, y, z, w
+    rank: int = 0
 
 
 class TransformBuffer:
@@ -34,9 +43,12 @@ class TransformBuffer:
 
     def add(
         self, parent: str, child: str, stamp_ns: int, translation: Sequence[float], rotation: Sequence[float],
-        static: bool = False,
+        static: bool = False, rank: int = 0,
     ) -> None:  # fmt: skip
-        """`parent_from_child`, with its rotation as x, y, z, w. A static one holds at all times."""
+        """`parent_from_child`, with its rotation as x, y, z, w. A static one holds at all times.
+
+        Where several sources give a link, that of the lowest `rank` counts.
+        """
         parent, child = plain_name(parent), plain_name(child)
         if not parent or not child or parent == child:
             raise TransformError(f"a transform needs two different frames, not {parent!r} and {child!r}")
@@ -44,13 +56,15 @@ class TransformBuffer:
             raise TransformError(f"the transform from {parent!r} to {child!r} holds NaN or infinity")
         if abs(sum(each * each for each in rotation) - 1) >= _UNIT_TOLERANCE:
             raise TransformError(f"the quaternion from {parent!r} to {child!r} is not of length 1")
-        sample = _Sample(stamp_ns, parent, tuple(translation), tuple(rotation))
+        sample, last = _Sample(stamp_ns, parent, tuple(translation), tuple(rotation), rank), self._last(child)
+        if last and last.rank < rank:
+            return
         self._static.pop(child, None)
         samples = self._moving.pop(child, [])  # It goes back in last, so that the first link is the stalest.
         if static:
             self._static[child] = sample
         else:
-            self._moving[child] = _with(samples, sample)
+            self._moving[child] = _with(samples if last and last.rank == rank else [], sample)
         if len(self._static) + len(self._moving) > MOST_FRAMES:
             links = self._moving if len(self._moving) > len(self._static) else self._static
             del links[next(iter(links))]
@@ -67,20 +81,39 @@ class TransformBuffer:
         for name in (name for name in (target, source) if name not in known):
             listed = ", ".join(sorted(known)[:_NAMES_SHOWN]) + ", ..." * (len(known) > _NAMES_SHOWN)
             raise TransformError(f"tf has no frame {name!r}; it has {listed or 'none at all'}")
-        raise TransformError(source_gap or target_gap or f"no chain of transforms joins {target!r} and {source!r}")
+        if (gap := source_gap or target_gap) and (self.joins(target, source) or not isinstance(gap, LateError)):
+            raise gap
+        raise TransformError(f"no chain of transforms joins {target!r} and {source!r}")
 
-    def _upwards(self, name: str, stamp_ns: int) -> tuple[dict[str, np.ndarray], str]:
+    def ancestors(self, name: str) -> list[str]:
+        """From the frame itself to its root, by the latest transforms."""
+        names = [plain_name(name)]
+        while (last := self._last(names[-1])) and last.parent not in names:
+            names.append(last.parent)
+        return names
+
+    def joins(self, one: str, other: str) -> bool:
+        return not set(self.ancestors(one)).isdisjoint(self.ancestors(other))
+
+    def _last(self, child: str) -> _Sample | None:
+        return self._moving[child][-1] if child in self._moving else self._static.get(child)
+
+    def _upwards(self, name: str, stamp_ns: int) -> tuple[dict[str, np.ndarray], TransformError | None]:
         """The transforms to a frame's ancestors, and why they end before the root, if they do."""
         found = {name: np.eye(4)}
         while name in self._static or name in self._moving:
             try:
                 sample = self._static.get(name) or _at(self._moving[name], stamp_ns, name)
             except TransformError as error:
-                return found, str(error)
+                return found, error.with_traceback(None)
             if sample.parent in found:
-                return found, f"tf has a loop through {name!r}"
+                return found, TransformError(f"tf has a loop through {name!r}")
             found[sample.parent], name = _matrix(sample) @ found[name], sample.parent
-        return found, ""
+        return found, None
+
+
+def nanoseconds(stamp: Any) -> int:
+    return int(stamp.sec * 10**9 + stamp.nanosec)
 
 
 def plain_name(frame: str) -> str:
@@ -107,7 +140,8 @@ def _at(samples: list[_Sample], stamp_ns: int, child: str) -> _Sample:
         gap_s, link = abs(stamp_ns - after.stamp_ns) / 1e9, f"the transform from {after.parent!r} to {child!r}"
         cause = "the two have different clocks, or it has stopped" if gap_s > 1 else "it comes late, or too seldom"
         if index:
-            raise TransformError(f"{link} ends {gap_s:.3f} s before the image's stamp: {cause}")
+            step_ns = after.stamp_ns - samples[max(index - 2, 0)].stamp_ns
+            raise LateError(f"{link} ends {gap_s:.3f} s before the image's stamp: {cause}", after.stamp_ns, step_ns)
         raise TransformError(f"{link} begins {gap_s:.3f} s after the image's stamp: it is new, or on another clock")
     before = samples[index - 1]
     if before.parent != after.parent:

@@ -30,7 +30,7 @@ class WorldMessageBuilder:
     """Each takes the image's header, and gives its own the same stamp, in the world's frame."""
 
     def __init__(self, messages: MessageBuilder, world_frame: str) -> None:
-        self._messages, self._new, self._frame = messages, messages.new, plain_name(world_frame)
+        self._messages, self._new, self.frame = messages, messages.new, plain_name(world_frame)
 
     def objects(self, header: Any, result: Result) -> Any:
         header = self._header(header)
@@ -65,7 +65,7 @@ class WorldMessageBuilder:
         return self._new(WORLD_TYPES["objects/markers"], markers=markers)
 
     def _header(self, header: Any) -> Any:
-        return self._new("std_msgs/msg/Header", stamp=header.stamp, frame_id=self._frame)
+        return self._new("std_msgs/msg/Header", stamp=header.stamp, frame_id=self.frame)
 
     def _object(self, header: Any, found: Detection) -> Any:
         centre, size = self._messages.pose(_middle(found)), self._messages.xyz("Vector3", found.size)

@@ -10,7 +10,7 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from ..core.calibration import Calibration
 from ..io.messages import calibration_of
-from .subscription import MatchingSubscription
+from .subscription import MatchingSubscription, remapping_of
 from .throttled_log import ThrottledLog
 
 _COMPRESSED = "/compressed"
@@ -27,23 +27,14 @@ class CameraInput:
         kind, topic = (
             (CompressedImage, base + _COMPRESSED) if transport == "compressed" or base != topic else (Image, base)
         )
-        info_topic = node.resolve_topic_name("camera_info")
-        if info_topic == node.resolve_topic_name("camera_info", only_expand=True):
-            info_topic = node.resolve_topic_name(base.rpartition("/")[0] + "/camera_info")
-        self._info = MatchingSubscription(node, CameraInfo, info_topic, self._on_info, "auto", latched=True)
-        self.images = MatchingSubscription(node, kind, topic, on_image, reliability, latched=False)
-
-    def follow(self) -> None:
-        self.images.follow()
-        self._info.follow()
-
-    def close(self) -> None:
-        self.images.close()
-        self._info.close()
+        beside = node.resolve_topic_name(base.rpartition("/")[0] + "/camera_info")
+        info_topic = remapping_of(node, "camera_info") or beside
+        self.info = MatchingSubscription(node, [CameraInfo], info_topic, self._on_info, latched=True)
+        self.images = MatchingSubscription(node, [kind], topic, on_image, reliability)
 
     def _on_info(self, info: CameraInfo) -> None:
         try:
             self.calibration = calibration_of(info, self.images.topic)
         except ValueError as error:
             self.calibration = None
-            self._log.warning(f"going on without the calibration on {self._info.topic}: {error}")
+            self._log.warning(f"going on without the calibration on {self.info.topic}: {error}")

@@ -14,6 +14,7 @@ from std_msgs.msg import Header
 from ..io.images.video_codecs import VIDEO_ADVICE
 from ..io.recordings.bags.topics import COMPRESSED_VIDEO, FFMPEG_PACKET
 from .frame_loop import FrameLoop
+from .health import LOST_WITHOUT
 from .middleware import discovery_advice, large_image_advice
 from .outputs import MESSAGES
 from .subscription import MatchingSubscription, type_name
@@ -50,7 +51,7 @@ class Diagnostics:
             "latency_ms": f"{1000 * health.stats.latency_s:.3f}",
             "reliability": images.qos.reliability.name.lower(),
             "calibrated": str(loop.camera.calibration is not None).lower(),
-            "pose_reason": health.recent_pose_reason(now),
+            **{f"{name}_reason": health.recent_reason(name, now) for name in LOST_WITHOUT},
         }
         self._publish(level, message, values, images.topic)
         if (silence_s := health.silence_s(now, loop.interval_s)) and (not self._replay or _has_qos_mismatch(images)):

@@ -21,13 +21,15 @@ from ..io.tf_poses import NO_POSE, FoundPose, process_with
 from .backlog import Backlog
 from .boxes_input import BoxesInput
 from .camera_input import CameraInput
-from .health import Health
+from .depth_input import DEPTH_LAG_S, DepthInput
+from .health import LOST_WITHOUT, Health
 from .outputs import Outputs
-from .tf_input import TfInput
+from .subscription import remapping_of
+from .tf_input import TfInput, gives_metres
 from .throttled_log import ThrottledLog
 from .viewer import Viewer
 
-_LONGEST_WAIT_S = 0.5  # for a pose, however slow the camera: closing waits for it too
+_LONGEST_WAIT_S = 0.5  # for a pose or depth, however slow the camera: closing waits for it too
 
 
 class FrameLoop:
@@ -43,10 +45,23 @@ class FrameLoop:
         self._between_frames = threading.Lock()
         self.health = Health(started_s=time.monotonic())
         # Before the image: once that is subscribed, a bag's player is told which topics to play.
-        self._tf = TfInput(node, options["world_frame"], options["ground_frame"]) if options["world_frame"] else None
-        self.boxes = BoxesInput(node, outputs.boxes)
+        frames = options["world_frame"], options["ground_frame"]
+        self._tf = TfInput(node, *frames) if gives_metres(node, frames[0]) else None
+        self._depth = DepthInput(node)
+        self.boxes = BoxesInput(node, outputs.boxes, options["boxes_size"], options["boxes_fit"])
         self.restart(detector)
         self.camera = CameraInput(node, options["image_transport"], options["reliability"], self._on_image)
+        self._subscriptions = {
+            "image": self.camera.images,
+            "camera_info": self.camera.info,
+            "depth": self._depth.subscription,
+            "boxes": self.boxes.subscription,
+            **(self._tf.subscriptions if self._tf else {}),
+        }
+        # Under its default name, a topic of another type may be meant for another node. Diagnostics tells of images.
+        self._meant = {"boxes", *(name for name in self._subscriptions if remapping_of(node, name))} - {"image"}
+        if remapping_of(node, "fix") and not self._tf:
+            self._log.warning("fix is not used: it needs a world_frame or a pose, which give objects their places")
         self._thread = threading.Thread(target=self._work, name="detector", daemon=True)
         self._thread.start()
 
@@ -58,10 +73,17 @@ class FrameLoop:
             self._decoder.reset()
             self.boxes.forget()
 
+    def follow(self) -> None:
+        """Keep each subscription suited to its publishers."""
+        for name, subscription in self._subscriptions.items():
+            subscription.follow()
+            if subscription.mismatch and name in self._meant:
+                self._log.warning(f"{name} is not used: {subscription.mismatch}")
+
     def close(self) -> None:
         """Nothing is published after this."""
-        self.camera.close()
-        self.boxes.subscription.close()
+        for subscription in self._subscriptions.values():
+            subscription.close()
         if self._tf:
             self._tf.close()
         self._backlog.close()
@@ -89,21 +111,20 @@ class FrameLoop:
     def _handle(self, message: Any, arrived_s: float) -> None:
         with self._between_frames:
             try:
-                self._process(message, self._pose_of(message.header, arrived_s))
+                self._process(message, *self._wait_for_inputs(message.header, arrived_s))
             except FrameError as error:
                 self._skip(str(error))
             except Exception:  # noqa: BLE001 - A fault of ours must cost one frame, not the robot's perception.
                 self._detector.reset()
                 self._skip(f"an internal error; please report it\n{traceback.format_exc()}")
 
-    def _pose_of(self, header: Any, arrived_s: float) -> FoundPose:
-        """The wait counts from the frame's arrival, so waits never add up."""
-        if self._tf is None:
-            return NO_POSE
-        interval_s = ASSUMED_STEP_S if math.isnan(self.interval_s) else self.interval_s
-        return self._tf.find(header, arrived_s + min(interval_s, _LONGEST_WAIT_S))
+    def _wait_for_inputs(self, header: Any, arrived_s: float) -> tuple[FoundPose, Any]:
+        """The frame's pose and its depth message. Waits count from its arrival, so they never add up."""
+        wait_s = min(ASSUMED_STEP_S if math.isnan(self.interval_s) else self.interval_s, _LONGEST_WAIT_S)
+        depth = self._depth.wait_for(header, arrived_s + max(wait_s, DEPTH_LAG_S))
+        return self._tf.find(header, arrived_s + wait_s) if self._tf else NO_POSE, depth
 
-    def _process(self, message: Any, pose: FoundPose) -> None:
+    def _process(self, message: Any, pose: FoundPose, depth_message: Any) -> None:
         started, header, calibration = time.monotonic(), message.header, self.camera.calibration
         frame = self._decoder.decode(message)
         if self._decoder.encoding_changed:
@@ -111,22 +132,25 @@ class FrameLoop:
         if calibration != self._detector.calibration:
             self._detector.calibration = calibration
         stamp = seconds(header.stamp.sec, header.stamp.nanosec)
-        result = process_with(self._detector, frame, stamp, pose)
+        depth = self._depth.depth_in(depth_message, header, *frame.shape[:2])
+        result = process_with(self._detector, frame, stamp, pose, depth)
         processing_s = time.monotonic() - started
 
         if result.state.can_see:
-            self._outputs.publish_objects(header, result, calibration)
+            self._outputs.publish_objects(header, result, calibration, pose)
         latency_s = self._clock.now().nanoseconds * 1e-9 - stamp if stamp else math.nan
-        stats = FrameStats(processing_s, latency_s, self.dropped, self.health.malformed)
+        counts = self.dropped, self.health.malformed
+        stats = FrameStats(processing_s, latency_s, *counts, depth.values is not None, pose.earth_missing)
         self._outputs.publish_status(header, result, stats)
         self._viewer.show(header, frame, result, self._detector.background)
         self.boxes.remember(header, result)
 
         self._backlog.worked(time.monotonic() - started)
         self.health.processed(result.state, result.reason, stats, started)
-        if result.pose_reason:
-            self.health.pose_missing(result.pose_reason, started)
-            self._log.warning(f"no objects in metres: {result.pose_reason}")
+        for name, why in (("pose", result.pose_reason), ("depth", result.depth_reason), ("fix", pose.earth_missing)):
+            if why:
+                self.health.unused[name] = why, started
+                self._log.warning(f"{LOST_WITHOUT[name]}: {why}")
         if result.state is State.LOST:
             self._log.warning(f"lost: {result.reason}")
 

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..core.results import State
 from ..io.messages import FrameStats
 
+LOST_WITHOUT = {"pose": "no objects in metres", "depth": "depth is not used", "fix": "no latitudes and longitudes"}
 SILENT_AFTER_S = 2.0
 _SILENT_AFTER_FRAMES = 3  # for cameras slower than that
 _BLIND_AFTER_S = 2.0
-_POSE_REASON_S = 1.5  # longer than between two reports, so that one of them tells of it
+_REASON_S = 1.5  # longer than between two reports, so that one of them tells of it
 
 
 @dataclass
@@ -28,8 +29,7 @@ class Health:
     reason: str = ""
     problem: str = ""  # why the detector last went blind, or a frame was last skipped
     stats: FrameStats = FrameStats(math.nan)
-    pose_reason: str = ""  # why a frame last had no usable pose, and when
-    pose_missing_at_s: float = -math.inf
+    unused: dict[str, tuple[str, float]] = field(default_factory=dict)  # by input: why it last was not used, and when
 
     def arrived(self, now_s: float) -> None:
         self.received += 1
@@ -45,11 +45,9 @@ class Health:
         if state is State.LOST:
             self.problem = f"lost: {reason}"
 
-    def pose_missing(self, why: str, now_s: float) -> None:
-        self.pose_reason, self.pose_missing_at_s = why, now_s
-
-    def recent_pose_reason(self, now_s: float) -> str:
-        return self.pose_reason if now_s - self.pose_missing_at_s < _POSE_REASON_S else ""
+    def recent_reason(self, name: str, now_s: float) -> str:
+        why, then_s = self.unused.get(name, ("", now_s))
+        return why if now_s - then_s < _REASON_S else ""
 
     def skipped(self, why: str) -> None:
         self.malformed += 1
@@ -73,8 +71,9 @@ class Health:
             return "ERROR", self.problem or self._state_and_reason()
         if self.state is not State.OK:
             return "WARN", self._state_and_reason()
-        if why := self.recent_pose_reason(now_s):
-            return "WARN", f"no objects in metres: {why}"
+        for name, lost in LOST_WITHOUT.items():
+            if why := self.recent_reason(name, now_s):
+                return "WARN", f"{lost}: {why}"
         if newly_dropped:
             return "WARN", f"dropping frames: {newly_dropped} since the last report"
         return "OK", str(self.state)

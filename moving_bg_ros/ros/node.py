@@ -17,14 +17,17 @@ from std_srvs.srv import Trigger
 
 from ..core.settings import SettingError, unknown_name_message
 from ..detector import Detector
+from ..io.images.depth import compile_depth_decoder
 from ..io.messages import NODE_NAME
 from ..io.settings_file import parse_value
+from ..io.world_messages import WorldMessageBuilder
 from .diagnostics import Diagnostics
 from .frame_loop import FrameLoop
 from .options import PARAMETERS
-from .outputs import Outputs
+from .outputs import MESSAGES, Outputs
 from .parameters import Parameters
 from .process import StartError, run
+from .tf_input import gives_metres
 from .viewer import Viewer
 
 _FOLLOW_PERIOD_S = 0.2
@@ -44,7 +47,8 @@ class DetectorNode(LifecycleNode):
             self.destroy_node()
             raise StartError(error) from error
         world_frame, diagnostics = str(self._config.options["world_frame"]), Diagnostics(self, replay)
-        self._outputs, self._viewer = Outputs(self, world_frame), Viewer(self, world_frame)
+        world = WorldMessageBuilder(MESSAGES, world_frame) if gives_metres(self, world_frame) else None
+        self._outputs, self._viewer = Outputs(self, world), Viewer(self, world)
         self.create_service(Trigger, "~/reset", self._on_reset)
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # A paused simulation must not pause the watchdogs.
         self.create_timer(1.0, lambda: diagnostics.report(self._loop), clock=steady)
@@ -88,6 +92,7 @@ class DetectorNode(LifecycleNode):
     def _configure(self) -> None:
         self.get_logger().info("loading the kernels; the first start compiles them, which takes about a minute")
         _prepare(self._config.detector)
+        compile_depth_decoder()
         self._configured = True
 
     def _activate(self) -> None:
@@ -114,8 +119,7 @@ class DetectorNode(LifecycleNode):
 
     def _follow_publishers(self) -> None:
         if self._loop is not None:
-            self._loop.camera.follow()
-            self._loop.boxes.subscription.follow()
+            self._loop.follow()
 
     def _refuse_impossible_transitions(self) -> None:
         """Asked, say, to configure an active node, rclpy raises, and leaves the caller waiting for ever."""

@@ -1,5 +1,6 @@
 """The node's parameters that are not the detector's settings. They are read at start-up only."""
 
+from ..core.given_boxes import FITS
 from ..core.settings import SPECS, Spec
 from ..io.tf_poses import TF_OPTIONS
 
@@ -14,6 +15,8 @@ OPTIONS = {
             choices=("auto", "reliable", "best_effort"),
         ),
         Spec("autostart", True, "Configure and activate at once; false leaves that to a lifecycle manager."),
+        Spec("boxes_size", "", "The picture that `boxes` are in, such as `640x640`; by default the image."),
+        Spec("boxes_fit", FITS[0], "How the image was fitted into that picture.", choices=FITS),
     )
 } | TF_OPTIONS
 _SIM_TIME = Spec("use_sim_time", False, "Follow `/clock`; true when a bag is played.")

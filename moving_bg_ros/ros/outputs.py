@@ -16,6 +16,7 @@ from std_msgs.msg import Header
 from ..core.calibration import Calibration
 from ..core.results import Result
 from ..io.messages import RESULT_TYPES, FrameStats, MessageBuilder
+from ..io.tf_poses import FoundPose
 from ..io.world_messages import WORLD_TYPES, WorldMessageBuilder
 
 _DEPTH = 10
@@ -43,20 +44,21 @@ def publish_if_wanted(publisher: Publisher, build: Callable[..., Any], *argument
 
 
 class Outputs:
-    def __init__(self, node: Node, world_frame: str) -> None:
+    def __init__(self, node: Node, world: WorldMessageBuilder | None) -> None:
         self._name = node.get_fully_qualified_name()
-        self._world = WorldMessageBuilder(MESSAGES, world_frame)
-        kinds = RESULT_TYPES | ({name: WORLD_TYPES[name] for name in ("objects", "obstacles")} if world_frame else {})
+        self._world = world
+        kinds = RESULT_TYPES | ({name: WORLD_TYPES[name] for name in ("objects", "obstacles")} if world else {})
         self._publishers = {
             name: node.create_publisher(message_class(kind), f"~/{name}", _DEPTH) for name, kind in kinds.items()
         }
         self.boxes = node.create_publisher(message_class(RESULT_TYPES["detections"]), "~/boxes", _DEPTH)
 
-    def publish_objects(self, header: Header, result: Result, calibration: Calibration | None) -> None:
+    def publish_objects(self, header: Header, result: Result, calibration: Calibration | None, pose: FoundPose) -> None:
         """Smallest first, so that the detections never wait for the mask."""
         publish_if_wanted(self._publishers["detections"], MESSAGES.detections, header, result)
-        publish_if_wanted(self._publishers["tracks"], MESSAGES.tracks, header, result, calibration)
-        if result.ground:
+        publish_if_wanted(self._publishers["tracks"], MESSAGES.tracks, header, result, calibration, pose)
+        if self._world and result.ground:
+            self._world.frame = pose.frame
             if self._publishers["obstacles"].get_subscription_count() and result.obstacles is not None:
                 self._publishers["obstacles"].publish(self._world.obstacles(header, result))
             publish_if_wanted(self._publishers["objects"], self._world.objects, header, result)

@@ -10,6 +10,7 @@ from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescri
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
+from ..core.given_boxes import picture_shape
 from ..core.settings import SPECS, SettingError, Spec, unknown_name_message
 from ..detector import Detector
 from ..io.tf_poses import check_tf_frames
@@ -25,6 +26,7 @@ class Parameters:
         given = {name: parameter.value for name, parameter in node._parameter_overrides.items()}
         self.options = {name: spec.checked(given.get(name, spec.default)) for name, spec in OPTIONS.items()}
         check_tf_frames(self.options["world_frame"], self.options["ground_frame"])
+        picture_shape(self.options["boxes_size"])
         self._chosen = {name: value for name, value in given.items() if name in SPECS}
         self.detector = Detector(**self._chosen)
         self._mirroring = False

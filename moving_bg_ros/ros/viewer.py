@@ -27,13 +27,13 @@ _JPEG_QUALITY = 80
 
 
 class Viewer:
-    def __init__(self, node: Node, world_frame: str) -> None:
+    def __init__(self, node: Node, world: WorldMessageBuilder | None) -> None:
         self._raw = node.create_publisher(ImageMessage, "~/overlay", 1)
         self._jpeg = node.create_publisher(CompressedImage, node.resolve_topic_name("~/overlay") + "/compressed", 1)
         self._background = node.create_publisher(ImageMessage, "~/background", 1)
         self._marker = node.create_publisher(ImageMarker, "~/marker", 1)
-        self._world = WorldMessageBuilder(MESSAGES, world_frame)
-        self._markers_3d = node.create_publisher(MarkerArray, "~/objects/markers", 1) if world_frame else None
+        self._world = world
+        self._markers_3d = node.create_publisher(MarkerArray, "~/objects/markers", 1) if world else None
         self._all = [each for each in (self._raw, self._jpeg, self._background, self._marker, self._markers_3d) if each]
         self._logger = node.get_logger()
         self._overlay = Overlay()
@@ -68,7 +68,7 @@ class Viewer:
         self, header: Header, frame: Image, result: Result, overlay: Overlay, background: Image | None
     ) -> None:
         publish_if_wanted(self._marker, _box_lines, header, result)
-        if self._markers_3d:
+        if self._world:
             publish_if_wanted(self._markers_3d, self._world.markers, header, result)
         if self._raw.get_subscription_count() or self._jpeg.get_subscription_count():
             picture = overlay.paint(frame, result)

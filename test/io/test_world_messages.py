@@ -9,7 +9,7 @@ import yaml
 
 from moving_bg_ros import Calibration, Detection, Result, State
 from moving_bg_ros.core.ground.view import GroundView
-from moving_bg_ros.io.messages import FAR_TRACK_ROW, MessageBuilder
+from moving_bg_ros.io.messages import MessageBuilder, track_row
 from moving_bg_ros.io.results.bag_writer import _typestore
 from moving_bg_ros.io.world_messages import WorldMessageBuilder
 
@@ -60,5 +60,5 @@ def test_in_a_world_as_large_as_utm_the_cloud_and_the_tracks_are_exact_to_a_cent
     in_world = cloud.data.view("<f4").reshape(-1, 3) @ pose[:3, :3].T + pose[:3, 3]
     assert cloud.header.frame_id == "optical" and np.abs(in_world - result.obstacles).max() < 0.01
     (field,) = (each for each in tracks.fields if each.name == "position_y")
-    assert field.datatype == field.FLOAT64 and tracks.point_step == FAR_TRACK_ROW.itemsize
+    assert field.datatype == field.FLOAT64 and tracks.point_step == track_row(far_out=True).itemsize
     assert tracks.data[field.offset : field.offset + 8].copy().view("<f8") == pytest.approx(origin[1], abs=0.01, rel=0)

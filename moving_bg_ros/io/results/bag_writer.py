@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Final
+from typing import Any, Final
 
 from rosbags import rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
@@ -21,34 +22,42 @@ class BagWriter:
     def __init__(self, path: Path, world_frame: str = "") -> None:
         self._types = _typestore()
         self._messages = MessageBuilder(self._types.types.__getitem__)
-        self._world = WorldMessageBuilder(self._messages, world_frame) if world_frame else None
-        self._kinds = RESULT_TYPES | (WORLD_TYPES if world_frame else {})
+        self._world = WorldMessageBuilder(self._messages, world_frame)
         self._writer = rosbag2.Writer(path, version=_METADATA_VERSION, storage_plugin=rosbag2.StoragePlugin.MCAP)
         self._writer.set_compression(rosbag2.CompressionMode.STORAGE, rosbag2.CompressionFormat.ZSTD)
         self._writer.open()
-        self._connections = {
-            name: self._writer.add_connection(f"/{NODE_NAME}/{name}", kind, typestore=self._types)
-            for name, kind in self._kinds.items()
-        }
+        self._connections: dict[str, Any] = {}
+        self._connect(RESULT_TYPES)
 
     def write(self, frame: RecordedFrame, result: Result, stats: FrameStats) -> None:
         """With the frame's header, and at the time it was recorded, so that the two bags play side by side."""
         time_ns, types = max(frame.time_ns, 0), self._types.types
         sec, nanosec = divmod(time_ns if frame.header_stamp_ns is None else frame.header_stamp_ns, NS_PER_S)
         header = types["std_msgs/msg/Header"](types["builtin_interfaces/msg/Time"](sec, nanosec), frame.frame_id)
+        stats = replace(stats, depth_given=frame.depth is not None, fix_reason=frame.pose.earth_missing)
         messages = {"status": self._messages.status(header, result, stats)}
         if result.state.can_see:
             messages["mask"] = self._messages.image(header, result.mask)
             messages["detections"] = self._messages.detections(header, result)
-            messages["tracks"] = self._messages.tracks(header, result, frame.calibration)
-        if self._world:
+            messages["tracks"] = self._messages.tracks(header, result, frame.calibration, frame.pose)
+        self._world.frame = frame.pose.frame or self._world.frame
+        if self._world.frame:
+            self._connect(WORLD_TYPES)
             messages["objects/markers"] = self._world.markers(header, result)
-        if self._world and result.ground:
-            messages["objects"] = self._world.objects(header, result)
-        if self._world and result.obstacles is not None:
-            messages["obstacles"] = self._world.obstacles(header, result)
+            if result.ground:
+                messages["objects"] = self._world.objects(header, result)
+            if result.obstacles is not None:
+                messages["obstacles"] = self._world.obstacles(header, result)
         for name, message in messages.items():
-            self._writer.write(self._connections[name], time_ns, self._types.serialize_cdr(message, self._kinds[name]))
+            connection = self._connections[name]
+            self._writer.write(connection, time_ns, self._types.serialize_cdr(message, connection.msgtype))
+
+    def _connect(self, kinds: dict[str, str]) -> None:
+        for name, kind in kinds.items():
+            if name not in self._connections:
+                self._connections[name] = self._writer.add_connection(
+                    f"/{NODE_NAME}/{name}", kind, typestore=self._types
+                )
 
     def close(self) -> None:
         self._writer.__exit__(None, None, None)  # Unlike `close`, this also lets go of the file when the disk is full.

@@ -66,6 +66,7 @@ def frame_record(number: int, offset: Offset, stamp: float | None, result: Resul
         "repeated": bool(result.repeated),
         "pose_used": result.ground is not None,
         "pose_reason": result.pose_reason,
+        "depth_reason": result.depth_reason,
     }
 
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
-from collections.abc import Generator, Iterator
-from contextlib import closing, suppress
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,14 +17,14 @@ from ...errors import InputError
 from ...images import ImageDecoder
 from ...images.video_codecs import video_codec
 from ...messages import calibration_of, seconds
-from ...tf_poses import TfPoses, nanoseconds
+from ...transforms import nanoseconds
 from ..recording import NS_PER_S, WHOLE, Offset, RecordedFrame, UnreadableFrame
 from ..selection import Selection
 from .bag_file import ALL_TIME, BagMessage
 from .parsing import parsed
+from .side_topics import DepthReader, PoseReader
 from .storage import open_storage
-from .tf_reader import TfReader, tf_topics
-from .topics import IMAGE, image_topic, info_topic
+from .topics import COMPRESSED_IMAGE, IMAGE, image_topic, info_topic, named_topic
 
 if TYPE_CHECKING:
     from .packets import PacketDecoder
@@ -45,15 +46,22 @@ class Bag:
 
     def __init__(self, path: Path, selection: Selection) -> None:
         window, topic, camera_info = selection.window, selection.topic, selection.camera_info
-        world_frame, ground_frame = selection.world_frame, selection.ground_frame
         self._storage, self._window = open_storage(path), window
+        counts, depth_name = self._storage.counts, selection.depth_topic
         try:
-            self._images = image_topic(self._storage.counts, topic)
+            depth = named_topic(counts, depth_name, (IMAGE, COMPRESSED_IMAGE), "images") if depth_name else None
+            self._images = image_topic(counts, topic, depth)
         except InputError as error:
             raise InputError("\n".join(filter(None, [str(error), self._storage.damage]))) from None
         self._info = info_topic(self._storage.counts, self._images, camera_info)
-        self._tf_frames = world_frame or "", ground_frame or ""
-        self._tf = tf_topics(self._storage, self._images[0]) if world_frame else []
+        self._side_readers: list[Callable[[], PoseReader | DepthReader]] = []
+        if selection.world_frame or selection.pose_topic:
+            self._side_readers.append(functools.partial(PoseReader, self._storage, selection, self._images[0]))
+            self._side_readers[0]()  # A topic that is missing is refused now, before anything is written.
+        elif selection.fix_topic:
+            raise InputError("--fix-topic needs --world-frame or --pose-topic, which give objects their places")
+        if depth:
+            self._side_readers.append(functools.partial(DepthReader, self._storage, depth, self._span_ns().start))
         self._calibration: Calibration | None = None
         self._warned_of_calibration = False
         self.topic: str | None = self._images[0]
@@ -62,19 +70,15 @@ class Bag:
         self.expected_frames: int | None = window.frames_among(self._storage.counts[self._images], length_s)
 
     def frames(self) -> Generator[RecordedFrame | UnreadableFrame]:
-        return self._with_poses() if self._tf else self._without_poses()
-
-    def _with_poses(self) -> Generator[RecordedFrame | UnreadableFrame]:
-        poses = TfReader(self._storage, self._tf, TfPoses(*self._tf_frames))
-        with closing(poses), closing(self._without_poses()) as frames:
-            for frame in frames:
-                if isinstance(frame, RecordedFrame):
-                    frame = replace(frame, pose=poses.find(frame.frame_id, frame.header_stamp_ns or 0, frame.time_ns))
+        with ExitStack() as stack:
+            readers = [stack.enter_context(closing(new())) for new in self._side_readers]
+            for frame in stack.enter_context(closing(self._bare_frames())):
+                for reader in readers:
+                    frame = reader.completed(frame) if isinstance(frame, RecordedFrame) else frame
                 yield frame
-        if poses.refused:
-            self.warnings.append(f"ignored a transform: {poses.refused}")
+        self.warnings += [warning for reader in readers for warning in reader.warnings()]
 
-    def _without_poses(self) -> Generator[RecordedFrame | UnreadableFrame]:
+    def _bare_frames(self) -> Generator[RecordedFrame | UnreadableFrame]:
         wanted_ns = read_ns = self._span_ns()
         self._take_first_calibration()
         if self._window.start_s and self._is_video():  # whose pictures build on earlier ones

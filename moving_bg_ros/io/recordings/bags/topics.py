@@ -7,7 +7,9 @@ from collections import Counter
 from collections.abc import Collection
 
 from ...errors import InputError
+from ...images.depth import COMPRESSED_DEPTH
 from ...messages import NODE_NAME
+from ...tf_poses import TF_MESSAGE, tf_namespaces
 from .bag_file import Topic
 
 IMAGE, COMPRESSED_IMAGE, INFO = (f"sensor_msgs/msg/{name}" for name in ("Image", "CompressedImage", "CameraInfo"))
@@ -19,9 +21,9 @@ _OUR_PICTURES = re.compile(rf"/{NODE_NAME}/(mask|overlay|background)(/compressed
 
 
 def cameras(counts: Counter[Topic], types: Collection[str] = PICTURE_TYPES) -> list[Topic]:
-    """The topics with pictures. Our own recorded results count only where there is nothing else."""
+    """The topics with pictures. Depth and our own recorded results count only where there is nothing else."""
     topics = _with_messages(counts, types)
-    return [topic for topic in topics if not _OUR_PICTURES.search(topic[0])] or topics
+    return [each for each in topics if not _OUR_PICTURES.search(each[0]) and COMPRESSED_DEPTH not in each[0]] or topics
 
 
 def listed(counts: Counter[Topic], topics: list[Topic]) -> str:
@@ -33,8 +35,9 @@ def no_images_message(counts: Counter[Topic]) -> str:
     return f"the bag has no image topic with messages; it holds {held or 'nothing'}"
 
 
-def image_topic(counts: Counter[Topic], name: str | None) -> Topic:
+def image_topic(counts: Counter[Topic], name: str | None, depth: Topic | None = None) -> Topic:
     choices = cameras(counts) if name is None else _with_messages(counts, PICTURE_TYPES)
+    choices = [topic for topic in choices if topic != depth] or choices
     if not choices:
         raise InputError(no_images_message(counts))
     if name is None and len(choices) == 1:
@@ -58,6 +61,28 @@ def info_topic(counts: Counter[Topic], images: Topic, name: str | None) -> Topic
         if _same(topic, name):
             return topic, INFO
     raise InputError(f"the bag has no CameraInfo on {name}; it has {', '.join(choices) or 'none'}")
+
+
+def named_topic(counts: Counter[Topic], name: str, types: Collection[str], what: str) -> Topic:
+    """Or its compressedDepth form, where the bag has only that."""
+    choices = _with_messages(counts, types)
+    for topic in choices:
+        if _same(topic[0], name) or _same(topic[0].removesuffix(COMPRESSED_DEPTH), name):
+            return topic
+    held = "".join(f", but {kind}" for (topic, kind), count in counts.items() if count and _same(topic, name))
+    raise InputError(
+        f"the bag has no {what} on {name}{held}; it has {', '.join(each for each, _ in choices) or 'none'}"
+    )
+
+
+def tf_topics(counts: Counter[Topic], images: str) -> dict[Topic, int]:
+    """Those in the namespaces round the images, each with its rank: 0 for the innermost."""
+    return {
+        topic: rank
+        for rank, namespace in enumerate(tf_namespaces(images))
+        for topic in _with_messages(counts, [TF_MESSAGE])
+        if _same(topic[0].removesuffix("_static"), f"{namespace}/tf")
+    }
 
 
 def _with_messages(counts: Counter[Topic], types: Collection[str]) -> list[Topic]:
