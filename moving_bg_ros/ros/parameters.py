@@ -13,6 +13,7 @@ from rclpy.parameter import Parameter
 from ..core.given_boxes import picture_shape
 from ..core.settings import SPECS, SettingError, Spec, unknown_name_message
 from ..detector import Detector
+from ..io.settings_file import parse_value
 from ..io.tf_poses import check_tf_frames
 from .options import OPTIONS
 
@@ -23,7 +24,7 @@ class Parameters:
     def __init__(self, node: Node, on_change: Callable[[Detector], None]) -> None:
         self._node, self._on_change = node, on_change
         # rclpy has no public way to tell what the user set from what was left at its default.
-        given = {name: parameter.value for name, parameter in node._parameter_overrides.items()}
+        given = {each.name: _value(each) for each in node._parameter_overrides.values()}
         self.options = {name: spec.checked(given.get(name, spec.default)) for name, spec in OPTIONS.items()}
         check_tf_frames(self.options["world_frame"], self.options["ground_frame"])
         picture_shape(self.options["boxes_size"])
@@ -32,6 +33,7 @@ class Parameters:
         self._mirroring = False
         self._declare(OPTIONS, self.options, read_only=True)
         self._declare(SPECS, asdict(self.detector.settings), dynamic_typing=True)  # so that 1 is taken for 1.0
+        self._fixed = _unlock_read_only(node)
         for name in filter(self._is_unknown, given):  # Not fatal: under `/**`, it may be meant for another node.
             node.get_logger().warning(f"{unknown_name_message(name, SPECS | OPTIONS)} (ignored)")
         node.add_on_set_parameters_callback(self._on_set)
@@ -47,7 +49,7 @@ class Parameters:
     def _on_set(self, parameters: list[Parameter]) -> SetParametersResult:
         if not self._mirroring:
             try:
-                self._apply({each.name: each.value for each in parameters})
+                self._apply({each.name: _value(each) for each in parameters})
             except SettingError as error:
                 self._node.get_logger().warning(f"rejected a parameter: {error}")
                 return SetParametersResult(successful=False, reason=str(error))
@@ -58,6 +60,9 @@ class Parameters:
     def _apply(self, asked: dict[str, Any]) -> None:
         for name in filter(self._is_unknown, asked):
             raise SettingError(unknown_name_message(name, SPECS | OPTIONS))
+        for name in self._fixed & asked.keys():
+            if asked[name] != self._node.get_parameter(name).value:
+                raise SettingError(f"{name} is read-only; set it when the node starts")
         if asked.keys().isdisjoint(SPECS):  # ROS's own, such as use_sim_time
             return
         chosen = self._chosen | {name: value for name, value in asked.items() if name in SPECS}
@@ -82,6 +87,25 @@ class Parameters:
     def _log_settings(self) -> None:
         in_force = asdict(self.detector.settings) | self.options
         self._node.get_logger().info("settings: " + ", ".join(f"{name}={value}" for name, value in in_force.items()))
+
+
+def _value(parameter: Parameter) -> Any:
+    """ROS's tools and launch's XML read YAML 1.1, in which `1e-4` is text."""
+    spec = SPECS.get(parameter.name)
+    is_number_as_text = spec is not None and spec.limits is not None and isinstance(parameter.value, str)
+    return parse_value(spec, parameter.value) if spec and is_number_as_text else parameter.value
+
+
+def _unlock_read_only(node: Node) -> set[str]:
+    """rclpy refuses even their present values, which `ros2 param load` sets. Returns their names."""
+    descriptors = [node.describe_parameter(name) for name in node.get_parameters_by_prefix("")]
+    fixed = [each for each in descriptors if each.read_only]
+    for each in fixed:
+        each.read_only, each.additional_constraints = (
+            False,
+            f"Read at start-up only. {each.additional_constraints}".strip(),
+        )
+    return {each.name for each in fixed}
 
 
 def _descriptor(spec: Spec, **traits: bool) -> ParameterDescriptor:
