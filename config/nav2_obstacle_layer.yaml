@@ -1,5 +1,5 @@
-# Nav2's local costmap, on Humble or Jazzy, with movers as a second source of the laser's layer.
-# Merge this into your own file. docs/metres.md explains it.
+# Nav2's local costmap, on Humble and later, with a layer for movers.
+# Merge this into your own file: add movers_layer to its `plugins`, before the inflation. See docs/ground-robot.md.
 local_costmap:
   local_costmap:
     ros__parameters:
@@ -9,20 +9,15 @@ local_costmap:
       width: 10
       height: 10
       resolution: 0.05
-      plugins: [obstacle_layer, inflation_layer]
-      obstacle_layer:
+      plugins: [movers_layer, inflation_layer]
+      # A layer of its own, so that clearing its marks leaves the laser's alone.
+      movers_layer:
         plugin: nav2_costmap_2d::ObstacleLayer
-        # A mark stays until a ray of the same layer passes through it. Without the laser, movers leave trails.
-        observation_sources: scan movers
-        scan:
-          topic: /scan
-          data_type: LaserScan
-          marking: true
-          clearing: true
-          inf_is_valid: true
-          max_obstacle_height: 2.0
-          obstacle_max_range: 4.5
-          raytrace_max_range: 6.0
+        # In the global frame, here and below. Every point is an obstacle, wherever the floor is.
+        min_obstacle_height: -10000.0
+        max_obstacle_height: 10000.0
+        # Nav2 clears only the cells that a ray crosses. So each cloud marks for a moment, and then clears its own marks.
+        observation_sources: movers past_movers
         movers:
           topic: /moving_bg/obstacles
           data_type: PointCloud2
@@ -30,10 +25,21 @@ local_costmap:
           sensor_frame: base_footprint
           marking: true
           clearing: false
-          # In the global frame. The default maximum, 0, would drop every point.
-          min_obstacle_height: 0.0
-          max_obstacle_height: 2.0
-          obstacle_max_range: 4.5 # less than the laser clears
+          # Seconds since the image. It must exceed the camera's latency plus the time between two frames.
+          observation_persistence: 0.3
+          min_obstacle_height: -10000.0
+          max_obstacle_height: 10000.0
+          obstacle_max_range: 4.5
+        past_movers:
+          topic: /moving_bg/obstacles
+          data_type: PointCloud2
+          sensor_frame: base_footprint
+          marking: false
+          clearing: true
+          observation_persistence: 1.0 # longer than the marks', by more than the time between two updates
+          min_obstacle_height: -10000.0
+          max_obstacle_height: 10000.0
+          raytrace_max_range: 5.0 # more than is marked
       inflation_layer:
         plugin: nav2_costmap_2d::InflationLayer
         inflation_radius: 0.7

@@ -53,11 +53,11 @@ def ros_arguments(remaps: Iterable[str] = (), **parameters: object) -> list[str]
 
 
 class Child:
-    """`python ARGUMENTS...` as a process, with its output kept. Leaving the `with` block stops it."""
+    """`python ARGUMENTS...`, or another program, with its output kept. Leaving the `with` block stops it."""
 
-    def __init__(self, *arguments: str) -> None:
+    def __init__(self, *arguments: str, program: str | os.PathLike[str] = sys.executable) -> None:
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - closed in __exit__
-        self.process = subprocess.Popen([sys.executable, *arguments], stdout=self._log, stderr=subprocess.STDOUT)
+        self.process = subprocess.Popen([program, *arguments], stdout=self._log, stderr=subprocess.STDOUT)
 
     @property
     def log(self) -> str:

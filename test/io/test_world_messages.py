@@ -39,9 +39,9 @@ def test_the_points_cover_the_footprint_at_a_height_that_both_examples_accept():
     points = cloud_of(walker((150, 85, 20, 85), 5))
     assert [points[:, 1].min(), *points.max(axis=0)[:2]] == pytest.approx([-0.2, 5.3, 0.2], abs=0.01)
     assert 3.8 < points[:, 0].min() < 4.7, "its box may have missed its feet"
-    monitor, costmap = (yaml.safe_load(path.read_text()) for path in sorted(CONFIG.glob("nav2_*.yaml")))
+    monitor, _, costmap = (yaml.safe_load(path.read_text()) for path in sorted(CONFIG.glob("nav2_*.yaml")))
     source = monitor["collision_monitor"]["ros__parameters"]["movers"]
-    layer = costmap["local_costmap"]["local_costmap"]["ros__parameters"]["obstacle_layer"]["movers"]
+    layer = costmap["local_costmap"]["local_costmap"]["ros__parameters"]["movers_layer"]["movers"]
     assert source["min_height"] < points[0, 2] < source["max_height"]
     assert layer["min_obstacle_height"] < points[0, 2] < layer["max_obstacle_height"]
 
