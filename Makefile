@@ -16,7 +16,7 @@ export LD_LIBRARY_PATH := $(if $(ROS_DISTRO),$(abspath $(VENV))/lib:)$(LD_LIBRAR
 WITHOUT_ROS := env -u ROS_DISTRO -u PYTHONPATH -u AMENT_PREFIX_PATH -u CMAKE_PREFIX_PATH -u LD_LIBRARY_PATH
 
 .PHONY: help setup demo test lint pytest test-humble test-humble-quick test-no-ros \
-	train calibration test-training accuracy bench reference pictures baseline demo-clip lock clean
+	train calibration test-training accuracy closed-loop bench reference pictures baseline demo-clip lock clean
 
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 20
@@ -56,6 +56,9 @@ test-training: $(TRAIN_VENV)/.ready ## a smoke run of the training
 
 accuracy: setup ## measure small movers, oncoming cars, ids, metres and the sensitivity in simulation
 	@$(BIN)/python -m benchmarks.simulated
+
+closed-loop: setup ## drive a simulated robot past walkers, through Nav2's collision monitor if that is installed
+	@$(BIN)/python -m benchmarks.closed_loop
 
 bench: setup ## time the detector, the node and the command line; takes VIDEO=, PEER= and SOAK_S=
 	@$(BIN)/python -m benchmarks.speed $${VIDEO:+"$$VIDEO"} $${PEER:+--peer "$$PEER"}

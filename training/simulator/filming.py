@@ -94,14 +94,14 @@ def _extents(ids: Integers, things: int) -> np.ndarray:
 
 
 def film(shoot: Shoot, frames: int, fps: float) -> list[LabelledFrame]:
-    clip = list(_exposed(shoot, frames, fps))
+    clip = list(exposed(shoot, frames, fps))
     if not shoot.sensor.quantiser:
         return clip
     images = through_h264([frame.image for frame in clip], shoot.sensor.quantiser)
     return [replace(frame, image=image) for frame, image in zip(clip, images, strict=True)]
 
 
-def _exposed(shoot: Shoot, frames: int, fps: float) -> Iterator[LabelledFrame]:
+def exposed(shoot: Shoot, frames: int, fps: float) -> Iterator[LabelledFrame]:
     chance, camera, things = Chance(shoot.seed), shoot.camera, shoot.world.things
     stage, exposure = Stage(things), Exposure(shoot.sensor, chance, camera.size)
     weather = Weather(chance, shoot.weather, *_lit_area(camera, shoot.pace * frames / fps))

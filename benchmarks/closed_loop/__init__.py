@@ -1,0 +1,1 @@
+"""A simulated robot meets walkers, and is driven through Nav2's collision monitor."""
