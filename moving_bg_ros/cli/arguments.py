@@ -34,7 +34,7 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, add_arguments, summary in (
         ("detect", _detect, "find what moves in bags, videos, image folders or a live stream"),
-        ("evaluate", evaluate_arguments, "score results against CDnet, DAVIS or MOTChallenge labels"),
+        ("evaluate", evaluate_arguments, "score one run or several against labels"),
         ("report", report_arguments, "write one HTML page about results"),
         ("demo", _demo, "run a synthetic fly-over to an overlay video and a report"),
         ("compile", _settings, "fill the kernel cache for every preset, or for the settings that are given"),

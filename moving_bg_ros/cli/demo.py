@@ -66,6 +66,6 @@ def run(arguments: Namespace) -> ExitCode:
     code = run_batch([_DemoJob(name, folder.path, settings, overlay=True, overwrite=arguments.overwrite, scene=scene)])
     if code is ExitCode.DONE:
         scores = score(folder, scene)
-        write_report(folder.report_file, folder, Evaluation(scene, scores, scene.frames()))
+        write_report(folder.report_file, folder, Evaluation(scores, scene.frames()))
         print(f"\n{as_text(scores)}\n\nWatch {folder.overlay_file}\nOpen  {folder.report_file}")
     return code

@@ -9,6 +9,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 
 from ..evaluation.labels import read_labels
+from ..evaluation.metrics import STANDARD_OVERLAP
 from ..evaluation.report.page import Evaluation, is_report, write_report
 from ..evaluation.scoring import score
 from ..io.errors import InputError
@@ -21,14 +22,14 @@ from .exits import ExitCode, UsageError, print_problem
 
 def run(arguments: Namespace) -> ExitCode:
     folder, evaluation = ResultFolder(arguments.results), None
-    if arguments.truth is None and arguments.frames != (1, None):
-        print_problem("--frames was not used: it chooses the frames to judge against --truth", "warning")
+    if arguments.truth is None and (arguments.frames, arguments.iou) != ((1, None), STANDARD_OVERLAP):
+        print_problem("--frames and --iou are not used without --truth", "warning")
     path = arguments.out or folder.report_file
     if path.exists() and not arguments.overwrite and not is_report(path):
         raise UsageError(f"{path} exists, and is not a report; choose another --out, or --overwrite")
     if arguments.truth is not None:
-        labels = read_labels(arguments.truth)
-        evaluation = Evaluation(labels, score(folder, labels, *arguments.frames), _frames_again(folder.read_run()))
+        scores = score(folder, read_labels(arguments.truth), *arguments.frames, iou=arguments.iou)
+        evaluation = Evaluation(scores, _frames_again(folder.read_run()))
     write_report(path, folder, evaluation)
     print(path)
     return ExitCode.DONE

@@ -7,14 +7,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .metrics import STANDARD_OVERLAP, Counts
+from .metrics import STANDARD_OVERLAP, Counts, is_hit
 
 _KEEP_PAIR = 1000  # outweighs any overlap: a pair of the last frame stays one for as long as it overlaps enough
 
 
 class IdentityScorer:
-    def __init__(self) -> None:
-        self.switches = 0
+    def __init__(self, least_iou: float = STANDARD_OVERLAP) -> None:
+        self._least_iou, self.switches = least_iou, 0
         self._true_boxes = self._found_boxes = 0
         self._frames_together: Counter[tuple[int, int]] = Counter()  # by true id and found id
         self._last_frame: dict[int, int] = {}  # found id by true id, as is the next
@@ -25,10 +25,10 @@ class IdentityScorer:
         self._true_boxes, self._found_boxes = self._true_boxes + len(true_ids), self._found_boxes + len(found_ids)
         if not iou.size:
             return
-        hits = iou >= STANDARD_OVERLAP - 1e-9
+        hits = is_hit(iou, self._least_iou)
         self._frames_together.update((true_ids[row], found_ids[column]) for row, column in np.argwhere(hits))
         kept = np.array([[self._last_frame.get(true) == found for found in found_ids] for true in true_ids])
-        self._last_frame = {true_ids[row]: found_ids[at] for row, at in best_pairs(hits * (iou + _KEEP_PAIR * kept))}
+        self._last_frame = {true_ids[row]: found_ids[at] for row, at in _assignment(hits * (iou + _KEEP_PAIR * kept))}
         self.switches += sum(self._last_ever.get(true, found) != found for true, found in self._last_frame.items())
         self._last_ever |= self._last_frame
 
@@ -39,33 +39,13 @@ class IdentityScorer:
             rows, columns = (np.unique(ids, return_inverse=True)[1] for ids in zip(*self._frames_together, strict=True))
             together = np.zeros((rows.max() + 1, columns.max() + 1))
             together[rows, columns] = list(self._frames_together.values())
-            hits = int(sum(together[pair] for pair in best_pairs(together)))
+            hits = int(sum(together[pair] for pair in _assignment(together)))
         return Counts(hits, self._found_boxes - hits, self._true_boxes - hits)
 
 
-def best_pairs(gains: np.ndarray) -> list[tuple[int, int]]:
-    """Rows and columns, one to one, for the greatest sum; pairs that gain nothing are left out.
+def _assignment(gains: np.ndarray) -> list[tuple[int, int]]:
+    """Rows and columns, one to one, for the greatest sum; pairs that gain nothing are left out."""
+    import lap  # Not scipy: numba loads that into the node whenever it is installed.
 
-    The Hungarian method, by shortest augmenting paths. scipy has it, but would be installed for nothing else.
-    """
-    if len(gains) > gains.shape[1]:
-        return [(row, column) for column, row in best_pairs(gains.T)]
-    rows, columns = gains.shape
-    row_price, column_price = np.zeros(rows), np.zeros(columns + 1)
-    owner = np.full(columns + 1, -1)  # each column's row; the extra column is where a search starts
-    for row in range(rows):
-        owner[columns], column = row, columns
-        slack, came_from, seen = np.full(columns, np.inf), np.zeros(columns, int), np.zeros(columns + 1, bool)
-        while owner[column] >= 0:
-            seen[column] = True
-            cost = -gains[owner[column]] - row_price[owner[column]] - column_price[:-1]
-            better = ~seen[:-1] & (cost < slack)
-            slack[better], came_from[better] = cost[better], column
-            column = int(np.where(seen[:-1], np.inf, slack).argmin())
-            step = slack[column]
-            row_price[owner[seen]] += step
-            column_price[seen] -= step
-            slack -= step
-        while column != columns:
-            owner[column], column = owner[came_from[column]], came_from[column]
-    return [(int(row), column) for column, row in enumerate(owner[:-1]) if row >= 0 and gains[row, column] > 0]
+    columns = lap.lapjv(-np.asarray(gains, np.float64), extend_cost=True)[1]
+    return [(row, int(column)) for row, column in enumerate(columns) if column >= 0 and gains[row, column] > 0]

@@ -72,12 +72,17 @@ def match_boxes(found: ArrayLike, truth: ArrayLike) -> NDArray[np.float64]:
     return pair_boxes(found, truth)[1]
 
 
+def is_hit(iou: np.ndarray, least_iou: float | np.ndarray) -> NDArray[np.bool_]:
+    """A box at the very threshold is one, whatever the rounding."""
+    return np.asarray(iou >= least_iou * (1 - 1e-9))
+
+
 def box_counts_by_overlap(
     found: ArrayLike, truth: ArrayLike, overlaps: Sequence[float] = OVERLAPS, excused: ArrayLike = False
 ) -> list[Counts]:
     """Counts at each least IoU. A found box that is `excused` (a flag for each) is not false when it misses."""
     matched, wanted = match_boxes(found, truth), len(as_boxes(truth))
-    hits = matched >= np.asarray(overlaps)[:, None] - 1e-9
+    hits = is_hit(matched, np.asarray(overlaps)[:, None])
     false = ~hits & ~np.asarray(excused, bool)
     return [Counts(int(tp), int(fp), wanted - int(tp)) for tp, fp in zip(hits.sum(1), false.sum(1), strict=True)]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zipfile
 from pathlib import Path
 
 from .errors import InputError
@@ -9,9 +10,10 @@ from .errors import InputError
 LARGEST_BYTES = 256 * 2**20
 
 
-def read_text(path: Path, largest_bytes: int = LARGEST_BYTES) -> str:
+def read_text(path: Path | zipfile.Path, largest_bytes: int = LARGEST_BYTES) -> str:
     try:
-        if path.stat().st_size > largest_bytes:
+        size = path.stat().st_size if isinstance(path, Path) else path.root.getinfo(path.at).file_size
+        if size > largest_bytes:
             raise InputError(f"{path} is larger than the limit of {largest_bytes / 2**20:g} MB; is it the right file?")
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:

@@ -122,17 +122,32 @@ def test_the_timeline_is_in_the_recordings_seconds(tmp_path):
     assert all(text in chart for text in (b"seconds from", b"<!-- 1500 -->")) and b"<!-- 600 -->" not in chart
 
 
-def test_a_folder_of_format_1_opens_whole(tmp_path, capsys):
-    """Version 0.1.0 wrote this one. Its own detections and masks are the labels."""
-    old = shutil.copytree(Path(__file__).with_name("format_1"), tmp_path / "old")
-    assert samples.run_of(old)["format_version"] == 1
-    assert moving_bg("evaluate", old, "--truth", old / "detections.txt", "--json") == 0
-    scores = json.loads(capsys.readouterr().out)
-    assert (scores["frames"], scores["boxes"]["f1"], scores["tracks"]["idf1"]) == (8, 1, 1)
+@pytest.mark.parametrize(("version", "frames"), [(1, 8), (2, 10)])
+def test_a_folder_of_an_earlier_release_opens_whole(tmp_path, capsys, version, frames):
+    """215ad28 wrote format_1, and a3ce88f format_2, with --start and --world-frame. Their exports are the labels."""
+    old = shutil.copytree(Path(__file__).with_name(f"format_{version}"), tmp_path / "old")
+    assert samples.run_of(old)["format_version"] == version
+    boxes = sum(len(record["detections"]) for record in records(old))
+    for labels in (old / "detections.txt", *old.glob("cvat.zip")):
+        assert moving_bg("evaluate", old, "--truth", labels, "--iou", 1, "--json") == 0
+        scores = json.loads(capsys.readouterr().out)
+        assert (scores["frames"], scores["boxes"]["tp"], scores["tracks"]["idf1"]) == (frames, boxes, 1)
     assert moving_bg("evaluate", old, "--truth", old / "masks", "--json") == 0
     assert json.loads(capsys.readouterr().out)["pixels"]["iou"] == 1
     assert moving_bg("report", old, "--truth", old / "masks") == 0
     assert len(Page(old / "report.html").photos("track")) == samples.run_of(old)["tracks"] > 0
+
+
+def test_a_run_from_a_later_start_is_judged_and_drawn_by_the_whole_recordings_labels(results, masks, capsys):
+    part = results.parent / "part"
+    assert moving_bg("detect", results.parent / NAME, "--out", part, "--start", 0.2) == 0
+    assert moving_bg("report", part, "--truth", masks, "--iou", 0.3) == 0
+    assert "from 5 to 16" in Page(part / "report.html").text
+    capsys.readouterr()
+    assert moving_bg("evaluate", part, "--truth", masks, "--json") == 0
+    found = np.array([result.mask for result in api_results(images()[4:], bag_stamps()[4:])]) > 0
+    moving = np.array([frame.mask for frame in scene()[4:]]) > 0
+    assert json.loads(capsys.readouterr().out)["pixels"]["tp"] == (found & moving).sum() > 0
 
 
 def test_a_report_replaces_no_other_file_unasked(results, tmp_path):

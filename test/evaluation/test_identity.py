@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from moving_bg_ros.core.overlaps import box_iou
-from moving_bg_ros.evaluation.identity import IdentityScorer, best_pairs
+from moving_bg_ros.evaluation.identity import IdentityScorer, _assignment
 from moving_bg_ros.evaluation.metrics import Counts
 
 
@@ -38,7 +38,7 @@ def test_nothing_to_follow():
 @pytest.mark.parametrize("shape", [(1, 1), (3, 5), (5, 5), (5, 2)])
 def test_the_pairing_is_the_best_of_all(shape):
     for gains in np.random.default_rng(0).integers(-3, 6, (30, *shape)).clip(0):
-        pairs, wide = best_pairs(gains), gains if shape[0] <= shape[1] else gains.T
+        pairs, wide = _assignment(gains), gains if shape[0] <= shape[1] else gains.T
         choices = itertools.permutations(range(max(shape)), min(shape))
         assert sum(gains[pair] for pair in pairs) == max(wide[range(min(shape)), each].sum() for each in choices)
         assert len({row for row, _ in pairs}) == len({column for _, column in pairs}) == len(pairs)

@@ -1,11 +1,17 @@
-"""MOTChallenge's gt.txt: frame, id, left, top, width, height and, if there, a flag that is 0 for "do not judge"."""
+"""MOTChallenge's gt.txt: frame, id, left, top, width, height and, if there, a flag that is 0 for "do not judge".
+
+CVAT, VisDrone and UAVDT use the same rows, each with additions of its own.
+"""
 
 from __future__ import annotations
 
 import configparser
 import csv
+import itertools
 import math
 import re
+import zipfile
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,30 +21,53 @@ import numpy as np
 from ...io.errors import InputError
 from ...io.results.folder import MOT_ORIGIN
 from ...io.text_files import read_text
-from ..metrics import as_boxes
-from .truth import Truth
+from ..metrics import Boxes, as_boxes
+from .truth import Truth, mostly_inside
 
+File = Path | zipfile.Path
 _COLUMNS = "frame, id, left, top, width, height"
 _HEADER = re.compile(r".*frame.*,.*id.*,.*(left|x).*,.*(top|y).*,(.*width.*|w),(.*height.*|h)", re.IGNORECASE)
 _MOST_OUTSIDE = 0.1  # of the boxes; the data sets do follow some objects out of the picture
+_VISDRONE_REGION, _VISDRONE_OTHERS, _MOT_CROWD = 0, 11, 13  # classes that mark where objects have no labels
+_EXPORT_ADVICE = 'from CVAT, export the format "MOT 1.1"'
+
+
+def read_mot(path: Path) -> Mot:
+    """From a text file, or from a zip with one sequence."""
+    if path.suffix.lower() in (".xml", ".json"):
+        raise InputError(f"{path}: labels in {path.suffix[1:].upper()} are not read; {_EXPORT_ADVICE}")
+    if path.suffix.lower() != ".zip" and not zipfile.is_zipfile(path):
+        return Mot(path, path.resolve().parent)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = [each for each in archive.namelist() if each.rpartition("/")[2] == "gt.txt"]
+            if not names:
+                raise InputError(f"{path} holds no gt.txt; {_EXPORT_ADVICE}; unpack any other zip; save a sheet as CSV")
+            if len(names) > 1:
+                raise InputError(f"{path} holds {len(names)} sequences; unpack it, and give the folder")
+            file = zipfile.Path(archive, names[0])
+            return Mot(file, file.parent)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:  # The last is for an encrypted one.
+        raise InputError(f"cannot unpack {path}: {error}") from None
 
 
 class Mot:
-    format = "MOTChallenge"
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._wanted: dict[int, list[list[float]]] = defaultdict(list)
-        self._ignored: dict[int, list[list[float]]] = defaultdict(list)
-        self._ids: dict[int, list[int]] = defaultdict(list)  # of the wanted
-        for frame, track, left, top, width, height, *flag in _rows(path):
-            kind = self._ignored if flag == [0] else self._wanted
-            kind[int(frame)].append([left - MOT_ORIGIN, top - MOT_ORIGIN, width, height])
-            if kind is self._wanted:
-                self._ids[int(frame)].append(int(track))
-        self._has_ids = all(each >= 0 for ids in self._ids.values() for each in ids)
-        self.last_frame = max([*self._wanted, *self._ignored], default=0)
-        length, self._size = _sequence_info(path.resolve().parent)
+    def __init__(self, path: File, folder: File) -> None:
+        self._path, rows = path, list(_rows(path))
+        self.format = _dialect(folder, rows)
+        self._origin = 0 if self.format == "CVAT" else MOT_ORIGIN
+        self._wanted, self._ignored, self._regions = (defaultdict[int, list[list[float]]](list) for _ in range(3))
+        for row in rows:
+            kind = self._regions if self._is_region(row) else self._ignored if row[6:7] == [0] else self._wanted
+            kind[int(row[0])].append(row)
+        uavdt_regions = folder / re.sub(r"_gt(_whole)?\.txt$", "_gt_ignore.txt", path.name)
+        if uavdt_regions.name != path.name and uavdt_regions.is_file():
+            self.format = "UAVDT"
+            for row in _rows(uavdt_regions, unique_ids=False):
+                self._regions[int(row[0])].append(row)
+        self._has_ids = all(row[1] >= 0 for frame in self._wanted.values() for row in frame)
+        self.last_frame = int(max((row[0] for row in rows), default=0))
+        length, self._size = _sequence_info(folder.parent if folder.name == "gt" else folder)
         self.length_known = length is not None
         if length is not None and length < self.last_frame:
             raise InputError(f"{path} reaches frame {self.last_frame}, but its seqinfo.ini says {length} frames")
@@ -46,10 +75,18 @@ class Mot:
         if not self.last_frame:
             raise InputError(f"{path} holds no labels")
 
+    def _is_region(self, row: list[float]) -> bool:
+        if self.format == "VisDrone":
+            return row[7] == _VISDRONE_OTHERS or row[6:8] == [0, _VISDRONE_REGION]
+        return self.format == "MOTChallenge" and len(row) == 9 and row[6:8] == [0, _MOT_CROWD]
+
+    def _boxes(self, rows: list[list[float]]) -> Boxes:
+        return as_boxes([row[2:6] for row in rows]) - (self._origin, self._origin, 0, 0)
+
     def check_size(self, width: int, height: int) -> None:
         if self._size not in (None, (width, height)):
             raise InputError("the labels' size is {}x{}, but the results' is {}x{}".format(*self._size, width, height))
-        boxes = as_boxes([box for frame in self._wanted.values() for box in frame])
+        boxes = self._boxes([row for frame in self._wanted.values() for row in frame])
         outside = np.count_nonzero((boxes[:, :2] >= (width, height)).any(axis=1))
         if self._size is None and outside > _MOST_OUTSIDE * len(boxes):
             raise InputError(
@@ -60,11 +97,23 @@ class Mot:
             raise InputError(f"no box in {self._path} is larger than a pixel; they must be in pixels, not fractions")
 
     def truth(self, number: int) -> Truth:
-        wanted, ignored = (as_boxes(kind.get(number, [])) for kind in (self._wanted, self._ignored))
-        return Truth(wanted, ignored_boxes=ignored, ids=self._ids.get(number, []) if self._has_ids else None)
+        rows = self._wanted.get(number, [])
+        boxes, regions = self._boxes(rows), self._boxes(self._regions.get(number, []))
+        wanted = ~mostly_inside(boxes, regions) if self.format == "VisDrone" else np.ones(len(rows), bool)
+        ids = [int(row[1]) for row in itertools.compress(rows, wanted)] if self._has_ids else None
+        ignored = self._boxes(self._ignored.get(number, []))
+        return Truth(boxes[wanted], ignored_boxes=ignored, ignored_regions=regions, ids=ids)
 
 
-def _rows(path: Path) -> Iterator[list[float]]:
+def _dialect(folder: File, rows: list[list[float]]) -> str:
+    """VisDrone's rows end in class, truncation and occlusion, where MOT15's have a position or -1."""
+    if folder.name == "gt" and (folder / "labels.txt").is_file():
+        return "CVAT"
+    is_visdrone = all(len(row) == 10 and row[7] in range(12) and {*row[8:]} <= {0, 1, 2} for row in rows)
+    return "VisDrone" if is_visdrone and any(row[7] or not row[6] for row in rows) else "MOTChallenge"
+
+
+def _rows(path: File, unique_ids: bool = True) -> Iterator[list[float]]:
     seen: set[tuple[float, float]] = set()
     columns = 0
     for number, line in enumerate(read_text(path).splitlines(), 1):
@@ -74,11 +123,12 @@ def _rows(path: Path) -> Iterator[list[float]]:
                 continue
             columns = columns or len(cells)
             row = _checked_row(cells, columns)
-            if row[1] >= 0 and (row[0], row[1]) in seen:
-                raise ValueError(f"id {row[1]:g} is in frame {row[0]:g} twice")
+            if unique_ids and row[1] >= 0 and row[6:7] != [0]:  # What is ignored may share an id.
+                if (row[0], row[1]) in seen:
+                    raise ValueError(f"id {row[1]:g} is in frame {row[0]:g} twice")
+                seen.add((row[0], row[1]))
         except (ValueError, csv.Error) as error:
             raise InputError(f"{path}, line {number}: {error}") from None
-        seen.add((row[0], row[1]))
         yield row
 
 
@@ -94,7 +144,7 @@ def _cells(line: str) -> list[str]:
 def _checked_row(cells: list[str], columns: int) -> list[float]:
     if len(cells) < 6:
         raise ValueError(f"expected {_COLUMNS}, but found {' '.join(cells)[:60]!r}")
-    row = [_number(cell) for cell in cells[:7]]
+    row = [_number(cell) for cell in cells[:7]] + [_class_or_nan(cell) for cell in cells[7:]]
     if len(cells) != columns:
         raise ValueError(f"it has {len(cells)} values, but the first row has {columns}")
     if row[0] < 1 or row[0] % 1:
@@ -113,9 +163,17 @@ def _number(cell: str) -> float:
     raise ValueError(f"{cell[:30]!r} is not a number; expected {_COLUMNS}")
 
 
-def _sequence_info(folder: Path) -> tuple[int | None, tuple[int, int] | None]:
+def _class_or_nan(cell: str) -> float:
+    """Other tools put names in the later columns."""
+    try:
+        return _number(cell)
+    except ValueError:
+        return math.nan
+
+
+def _sequence_info(folder: File) -> tuple[int | None, tuple[int, int] | None]:
     """The length and the frames' size, where the sequence has a seqinfo.ini."""
-    path = (folder.parent if folder.name == "gt" else folder) / "seqinfo.ini"
+    path = folder / "seqinfo.ini"
     if not path.is_file():
         return None, None
     info = configparser.ConfigParser(interpolation=None)

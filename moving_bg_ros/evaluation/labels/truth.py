@@ -22,16 +22,30 @@ class Truth:
     judged: Flags | None = None  # the pixels that count; None for all
     unlabelled: Flags | None = None  # where there may be objects without labels
     ignored_boxes: Boxes = field(default_factory=lambda: as_boxes([]))
+    ignored_regions: Boxes = field(default_factory=lambda: as_boxes([]))  # `unlabelled`, for labels that are boxes
     ids: Sequence[int] | None = None  # of the boxes' objects, where the labels follow them
 
-    def excuses(self, found: Boxes) -> Flags:
+    def excuses(self, found: Boxes, iou: float = STANDARD_OVERLAP) -> Flags:
         """Which found boxes are not false even without a true partner."""
-        excused = np.asarray((box_iou(found, self.ignored_boxes) >= STANDARD_OVERLAP).any(axis=1))
+        excused = (box_iou(found, self.ignored_boxes) >= min(iou, STANDARD_OVERLAP)).any(axis=1)
+        excused = np.asarray(excused | mostly_inside(found, self.ignored_regions))
         if self.unlabelled is not None:
             for index, (left, top, width, height) in enumerate(found.astype(int)):
                 covered = np.count_nonzero(self.unlabelled[top : top + height, left : left + width])
                 excused[index] |= covered > width * height / 2
         return excused
+
+
+def mostly_inside(boxes: Boxes, regions: Boxes) -> Flags:
+    """By over half of each box's area, in all the regions together. Their edges cut the plane into cells."""
+    shared, within = [], []
+    for axis in (0, 1):
+        starts, ends = regions[:, axis, None], regions[:, axis, None] + regions[:, axis + 2, None]
+        edges, low = np.unique([starts, ends]), boxes[:, axis, None]
+        within.append((starts <= edges[:-1]) & (edges[1:] <= ends))
+        shared.append(np.diff(np.clip(edges, low, low + boxes[:, axis + 2, None]), axis=1))
+    inside = (shared[0] @ (within[0].T @ within[1]) * shared[1]).sum(axis=1)
+    return np.asarray(inside > boxes[:, 2:].prod(axis=1) / 2)
 
 
 class Labels(Protocol):

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ...core.results import State
-from ..metrics import OVERLAPS, STANDARD_OVERLAP
+from ..metrics import OVERLAPS
 from ..scoring import Scores
 
 _BLUE, _ORANGE = "#0072b2", "#d55e00"
@@ -67,7 +67,7 @@ def precision_and_recall(scores: Scores) -> bytes:
 def pcc_curve(scores: Scores) -> bytes:
     figure = Figure(figsize=(4, 3.2), layout="constrained")
     axes = figure.subplots()
-    axes.axvline(STANDARD_OVERLAP, color="#8a94a0", lw=1, ls=":")
+    axes.axvline(scores.iou, color="#8a94a0", lw=1, ls=":")
     axes.plot(OVERLAPS, [each.pcc for each in scores.by_overlap], ".-", color=_BLUE)
     axes.set(xlabel="overlap threshold (IoU)", xlim=(0, 1), ylim=(-0.02, 1.02))
     _style(axes, "PCC")

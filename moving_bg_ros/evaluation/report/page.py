@@ -19,7 +19,6 @@ from ...io.errors import InputError
 from ...io.recordings.recording import RecordedFrame, UnreadableFrame
 from ...io.results.folder import ResultFolder, Run
 from ...io.text_files import write_whole
-from ..labels import Labels
 from ..scoring import Scores, figure_text
 from . import charts, worst_frames
 
@@ -29,9 +28,8 @@ _EVENT_COLUMNS = ("event", "start_s", "end_s", "most_objects")
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Labels, the scores against them, and the recording's frames if they are still to be had."""
+    """The scores, and the recording's frames if they are still to be had."""
 
-    labels: Labels
     scores: Scores
     frames: Iterable[RecordedFrame | UnreadableFrame] = ()
 
@@ -101,7 +99,7 @@ def _times_s(folder: ResultFolder, run: Run) -> list[float]:
 
 def _accuracy(folder: ResultFolder, evaluation: Evaluation) -> dict[str, Any]:
     worst = worst_frames.worst_frames(evaluation.scores)
-    jpegs = dict(worst_frames.pictures({each.number for each in worst}, folder, evaluation.labels, evaluation.frames))
+    jpegs = dict(worst_frames.pictures({each.number for each in worst}, folder, evaluation.scores, evaluation.frames))
     return {
         "scores": evaluation.scores,
         "precision_and_recall": charts.precision_and_recall(evaluation.scores),

@@ -48,6 +48,15 @@ class Run:
     version: str = ""  # of this package; empty in format 1
     format_version: int = FORMAT_VERSION
 
+    @property
+    def ends_early(self) -> bool:
+        """Whether the recording may go on after the last frame."""
+        return bool(self.request.get("duration_s") or self.request.get("stream") or not self.complete)
+
+    @property
+    def is_part(self) -> bool:
+        return self.ends_early or bool(self.request.get("start_s"))
+
 
 def frame_record(number: int, offset: Offset, stamp: float | None, result: Result) -> Record:
     """One line of frames.jsonl."""
@@ -171,6 +180,13 @@ class ResultFolder:
             if not isinstance(record, dict) or record.get("frame") != number:
                 raise InputError(f"{self.frames_file} is damaged: frame {number} is missing")
             yield record
+
+    def read_recording_frames(self) -> list[int] | None:
+        """Each frame's number in the whole recording. None if that is unknown: in format 1, after a --start."""
+        run = self.read_run()
+        if run.format_version == 1 and run.request.get("start_s"):
+            return None
+        return [each.get("recording_frame", each["frame"]) for each in self.read_frames()]
 
     def read_tracks(self) -> list[Record]:
         return sorted(_json_lines(self.tracks_file), key=lambda track: (track["first_frame"], track["id"]))
