@@ -61,7 +61,7 @@ def test_feet_out_of_view_give_a_wide_covariance(bonnet):
     prints = view.footprints(box)
     assert prints.position[0, 0] > 3 and deviations(prints, 2, 0) < 2
     found = Detection(box[0], 1, 1.0, (0, 0), position=(*prints.position[0], 0), size=prints.size[0])
-    assert 0 < points_of(areas_of(found, view), view)[:, 0].min() < 2
+    assert 0 < points_of(areas_of([found], view))[:, 0].min() < 2
 
 
 @given(st.tuples(*[st.floats(-1000, 1000)] * 2, *[st.floats(0.5, 2000)] * 2), st.floats(0.01, 50))

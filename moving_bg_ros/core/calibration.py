@@ -6,7 +6,7 @@ import functools
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
@@ -20,6 +20,14 @@ _FISHEYE_NAMES = {"equidistant", "equi", "fisheye", "opencvfisheye", "kannalabra
 _PINHOLE_COUNTS, _FISHEYE_COUNTS = (5, 8, 12, 14), (4,)  # of coefficients, as OpenCV takes them
 _ANGLES = np.linspace(0, np.pi, 8193)  # from a fisheye's axis
 _ALMOST_SIDEWAYS = np.radians(89.9)
+SHAPE_SLACK = 0.02  # by which two images' aspect ratios may differ, beyond the rounding of their sides
+OFF_CENTRE = 0.11  # of a side; no lens is mounted further off its sensor's middle
+_SENSOR_SHAPES = 1.15, 2.0  # aspect ratios
+
+
+def is_same_shape(width: int, height: int, other_width: int, other_height: int) -> bool:
+    rounding = 1 / min(width, height, other_width, other_height)
+    return abs(width * other_height / (height * other_width) - 1) <= SHAPE_SLACK + rounding
 
 
 @dataclass(frozen=True)
@@ -34,6 +42,7 @@ class Calibration:
     cy: float
     distortion: tuple[float, ...] = ()
     fisheye: bool = False
+    cropped: bool = field(default=False, compare=False)  # Then the optical centre may be anywhere.
 
     @classmethod
     def from_camera_info(
@@ -66,6 +75,43 @@ class Calibration:
         cx, cy = (self.cx + 0.5) * across - 0.5, (self.cy + 0.5) * down - 0.5
         return replace(self, width=width, height=height, fx=self.fx * across, fy=self.fy * down, cx=cx, cy=cy)
 
+    def fitted_to(self, width: int, height: int) -> Calibration:
+        """For frames of that size. Raises ValueError if it cannot be theirs."""
+        stated, implied = f"{self.width}x{self.height}", (2 * self.cx + 1, 2 * self.cy + 1)
+        if not (self.cropped or self._is_centred_in(self.width, self.height)) and min(implied) > 0:
+            shape = implied[0] / implied[1]
+            if self._is_centred_in(width, height):  # It was measured on these frames, and states the sensor's size.
+                return replace(self, width=width, height=height)
+            if _SENSOR_SHAPES[0] < shape < _SENSOR_SHAPES[1] or 0.85 < shape * self.height / self.width < 1.15:
+                raise ValueError(
+                    f"the calibration states {stated}, but its optical centre is that of an image of about "
+                    f"{implied[0]:.0f}x{implied[1]:.0f}: mend its size; or, for a cropped image, give camera_info's "
+                    "roi (in Python, cropped=True)"
+                )
+        if not is_same_shape(self.width, self.height, width, height):
+            raise ValueError(
+                f"the calibration is for {stated}, which is another shape than the image's {width}x{height}: "
+                "give one for the image as it is, after any cropping, turning or stretching"
+            )
+        return self.scaled_to(width, height)
+
+    def zoomed(self, times: float) -> Calibration:
+        return self if times == 1 else replace(self, fx=self.fx * times, fy=self.fy * times)
+
+    def pixels(self, rays: np.ndarray) -> np.ndarray:
+        """Where N x 3 rays in the optical frame show. Far outside the picture, a lens model means nothing."""
+        if self.fisheye:
+            angles, radii = _fisheye_curve(_padded(self.distortion, fisheye=True))
+            aside = np.linalg.norm(rays[:, :2], axis=1, keepdims=True) + 1e-12
+            centred = rays[:, :2] / aside * np.interp(np.arctan2(aside, rays[:, 2:]), angles, radii)
+        else:
+            centred = rays[:, :2] / np.maximum(rays[:, 2:], 1e-3)
+            if self.distorts:
+                points, none = np.c_[centred, np.ones(len(rays))], np.zeros(3)
+                coefficients = np.array(_padded(self.distortion, fisheye=False))
+                centred = cv2.projectPoints(points, none, none, np.eye(3), coefficients)[0].reshape(-1, 2)
+        return centred * (self.fx, self.fy) + (self.cx, self.cy)
+
     def normalised(self, pixels: np.ndarray) -> np.ndarray:
         """Where the rays through N x 2 pixel positions meet the plane one unit ahead of the camera.
 
@@ -90,6 +136,9 @@ class Calibration:
             outward, angles, covered = self._fisheye_rays(points)
             return np.where(covered, np.c_[outward * np.sin(angles), np.cos(angles)], np.nan)
         return _unit_rays(self.normalised(points))
+
+    def _is_centred_in(self, width: int, height: int) -> bool:
+        return max(abs(self.cx / width - 0.5), abs(self.cy / height - 0.5)) <= OFF_CENTRE
 
     def _centred(self, points: np.ndarray) -> np.ndarray:
         return (points - (self.cx, self.cy)) / (self.fx, self.fy)

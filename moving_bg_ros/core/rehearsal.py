@@ -1,4 +1,4 @@
-"""A few made-up frames and poses that take the detector through every kernel."""
+"""A few made-up frames, poses and depths that take the detector through every kernel."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _ZOOM = 1.04  # a frame, which makes a canvas re-anchor
 CAMERA = Calibration(*_SIZE, fx=100.0, fy=100.0, cx=80.0, cy=60.0)
 
 
-def rehearsal() -> Iterator[tuple[Image, np.ndarray]]:
+def rehearsal() -> Iterator[tuple[Image, np.ndarray, np.ndarray]]:
     """A camera that looks down, and descends."""
     blotches = np.random.default_rng(0).integers(40, 160, (2, 30, 40, 3), np.uint8)
     scene, elsewhere = (cv2.resize(each, _SIZE, interpolation=cv2.INTER_CUBIC) for each in blotches)
@@ -25,6 +25,10 @@ def rehearsal() -> Iterator[tuple[Image, np.ndarray]]:
         frames.append(cv2.rectangle(zoomed, (40 + 3 * step, 50, 12, 12), (255,) * 3, -1))  # a mover
     frames += [frames[-1] + frames[-1] // 4, elsewhere, np.full_like(scene, 100)]  # brighter; a cut; no corners
     poses = np.array([np.diag([1.0, -1, -1, 1])] * len(frames))
-    poses[:, 2, 3] = _ZOOM ** -np.arange(len(frames))
-    yield from zip(frames, poses, strict=True)
-    yield from zip((cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY) for frame in frames), poses, strict=True)
+    poses[:, 2, 3] = 5 * _ZOOM ** -np.arange(len(frames))
+    depths = (
+        poses[:, 2, 3, None, None] - np.add.outer(np.zeros(_SIZE[1]), np.arange(_SIZE[0]) > CAMERA.cx) * 2
+    )  # a step
+    yield from zip(frames, poses, depths, strict=True)
+    greys = (cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY) for frame in frames)
+    yield from zip(greys, poses, (1000 * depths).astype(np.uint16), strict=True)

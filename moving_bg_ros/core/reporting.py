@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from .calibration import Calibration
 from .frame.feed import Feed
 from .given_boxes import Belief
 from .ground.view import GroundView
 from .objects.objects import Objects
 from .pipeline import Sighting
 from .results import UNKNOWN, Detection, Result, State
-from .world.locator import Locator
+from .world.placer import Placer
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,18 @@ class Report:
     pose_reason: str = ""
     repeated: bool = False
 
-    def as_result(self, feed: Feed) -> Result:
+    def as_result(self, feed: Feed, lens: Calibration | None, depth_reason: str) -> Result:
         scaling, sighting = feed.scaling, self.sighting
         mask = np.zeros(scaling.input_shape, np.uint8)
         if sighting is None:
-            return Result(self.state, mask, reason=self.reason, repeated=self.repeated)
+            return Result(
+                self.state,
+                mask,
+                reason=self.reason,
+                repeated=self.repeated,
+                depth_reason=depth_reason,
+                calibration=lens,
+            )
         belief = None
         if self.state.can_see:
             belief = Belief(sighting.moving, scaling.factor, feed.ignored.allowed)
@@ -43,39 +51,37 @@ class Report:
         inliers, error_px, _, _ = sighting.camera.agreement
         return Result(
             self.state, mask, self.detections, homography, self.reason, inliers, error_px * scaling.factor,
-            self.repeated, self.ground, self.pose_reason, belief=belief,
+            self.repeated, self.ground, self.pose_reason, depth_reason, belief, calibration=lens,
         )  # fmt: skip
 
 
-def detections_of(
-    objects: Objects, timed: bool, locator: Locator | None, ground: GroundView | None
-) -> tuple[Detection, ...]:
+def detections_of(objects: Objects, timed: bool, placer: Placer, ground: GroundView | None) -> tuple[Detection, ...]:
     """`timed` says whether stamps gave the time step."""
     tracks = objects.tracks
     ids, boxes, slides = tracks["id"].copy(), objects.xywh, tracks["velocity"] * (1.0 if timed else math.nan)
     columns = boxes, ids, objects.scores, slides, tracks["age_s"]
     rows = zip(*[each.tolist() for each in columns], strict=True)
-    if locator is None or ground is None:
+    if ground is None:
         return tuple(
             [Detection(tuple(box), number, score, tuple(slide), age_s) for box, number, score, slide, age_s in rows]
         )
-    places, z, z_variance = locator.place(ground, ids, boxes, slides).tolist(), ground.ground_z, ground.height_variance
+    places = placer.place(ground, ids, boxes, slides).tolist()
     return tuple(
         [
-            Detection(tuple(box), number, score, tuple(slide), age_s, *_in_metres(place, z, z_variance, timed))
+            Detection(tuple(box), number, score, tuple(slide), age_s, *_in_metres(place, timed))
             for (box, number, score, slide, age_s), place in zip(rows, places, strict=True)
         ]
     )
 
 
-def _in_metres(place: tuple[float, ...], z: float, z_variance: float, timed: bool) -> tuple[Any, ...]:
+def _in_metres(place: tuple[float, ...], timed: bool) -> tuple[Any, ...]:
     """A detection's last fields."""
-    x, y, along_x, along_y, length, width, height, xx, xy, yy, along_xx, along_xy, along_yy = place
+    x, y, z, along_x, along_y, length, width, height, xx, xy, yy, zz, along_xx, along_xy, along_yy = place
     if math.isnan(x):
         return ()
     position = (x, y, z)
     size = (length, width, height)
-    covariance = ((xx, xy, 0.0), (xy, yy, 0.0), (0.0, 0.0, z_variance))
+    covariance = ((xx, xy, 0.0), (xy, yy, 0.0), (0.0, 0.0, zz))
     if math.isnan(along_x) or not timed:
         return position, UNKNOWN, size, covariance
     spread = (along_xx, along_xy, 0.0), (along_xy, along_yy, 0.0), (0.0, 0.0, 0.0)

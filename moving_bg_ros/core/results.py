@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import functools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import Mask, Matrix, Table
+from .calibration import Calibration
 from .given_boxes import SAME_IOU, Belief, checked_boxes
-from .ground.obstacles import Area, areas_of, points_of
+from .ground.obstacles import NO_AREAS, areas_of, points_of
 from .ground.view import GroundView
 from .overlaps import pair_boxes
 
@@ -83,15 +84,16 @@ class Result:
     pose_reason: str = ""  # why the pose that was given is not used
     depth_reason: str = ""  # and why the depth is not
     belief: Belief | None = None  # what `motion_of` reads
-    standing: tuple[Area, ...] = ()  # of the movers that have stopped, and are seen to stand there
+    standing: Table = field(default_factory=NO_AREAS.copy)  # the areas of the movers that have stopped
+    calibration: Calibration | None = None  # the lens in force, at the frame's size and zoom
 
     @functools.cached_property
     def obstacles(self) -> Table | None:
         """N x 3 points in the world, over all that a robot must keep off. None unless an empty cloud means "clear"."""
         if self.ground is None:
             return None
-        areas = [*self.standing, *(area for each in self.detections for area in areas_of(each, self.ground))]
-        return points_of(areas, self.ground) if areas or self.state is State.OK else None
+        points = points_of(np.concatenate([self.standing, *areas_of(self.detections, self.ground)]))
+        return points if len(points) or self.state is State.OK else None
 
     def motion_of(self, boxes: ArrayLike) -> np.ndarray:
         """For N x 4 boxes (left, top, width, height), the chance that each holds a mover; NaN where blind."""
@@ -108,9 +110,7 @@ class Result:
         given = checked_boxes(boxes, self.mask.shape)
         positions, covariances = np.full((len(given), 3), np.nan), np.full((len(given), 3, 3), np.nan)
         if self.ground:
-            prints = self.ground.footprints(given)
-            positions[:, :2], covariances = prints.position, self.ground.covariances(prints.scatter + prints.bias)
-            positions[np.isfinite(positions[:, 0]), 2] = self.ground.ground_z
+            positions, covariances = self.ground.places(given)
             for row, ours in enumerate(self.detections_of(given)):
                 if ours and ours.is_placed:
                     positions[row], covariances[row] = ours.position, ours.covariance

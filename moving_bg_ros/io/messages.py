@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +68,9 @@ def calibration_of(info: Any, image_topic: str = "") -> Calibration | None:
         k, d = np.reshape(p, (3, 4))[:, :3].ravel(), ()
     k, roi = [float(value) for value in k], info.roi  # The numbers are the whole sensor's; images show this region.
     k[2], k[5] = k[2] - roi.x_offset, k[5] - roi.y_offset
-    return Calibration.from_camera_info(roi.width or info.width, roi.height or info.height, k, d, info.distortion_model)
+    size = roi.width or info.width, roi.height or info.height
+    lens = Calibration.from_camera_info(*size, k, d, info.distortion_model)
+    return lens and replace(lens, cropped=size != (info.width, info.height))
 
 
 @dataclass(frozen=True)

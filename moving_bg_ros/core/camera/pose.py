@@ -28,6 +28,11 @@ _ROUNDING = 0.02  # of a rotation's entries, as when they were typed in
 class Pose(NamedTuple):
     world_from_camera: Matrix
     ground_z: float  # NaN if unknown
+    age_s: float = 0.0  # at the frame's time
+
+    @property
+    def height_m(self) -> float:
+        return float(self.world_from_camera[2, 3] - self.ground_z)
 
     @property
     def place(self) -> np.ndarray:
@@ -42,7 +47,7 @@ class Pose(NamedTuple):
         return math.isfinite(sum(self.world_from_camera.ravel().tolist()))
 
 
-def checked_pose(pose: object, ground_z: object) -> Pose:
+def checked_pose(pose: object, ground_z: object, stamp: object = None, pose_stamp: object = None) -> Pose:
     """A copy. One that is not finite is let through, since localisers give those while they are lost."""
     try:
         matrix = np.array(pose, np.float64, order="C")
@@ -52,7 +57,7 @@ def checked_pose(pose: object, ground_z: object) -> Pose:
         raise FrameError(f"the pose must be a 4x4 matrix, not of shape {matrix.shape}")
     if not isinstance(ground_z, numbers.Real) or math.isinf(ground_z):
         raise FrameError(f"ground_z must be a height in metres, or NaN if that is unknown, not {ground_z!r}")
-    given = Pose(matrix, float(ground_z))
+    given = Pose(matrix, float(ground_z), _age_s(stamp, pose_stamp))
     if given.is_finite:
         last_row_error, rotation_error = _errors_of_form(matrix)
         if last_row_error > _ROUNDING:
@@ -60,6 +65,15 @@ def checked_pose(pose: object, ground_z: object) -> Pose:
         if rotation_error > _ROUNDING:
             raise FrameError("the pose's upper left 3x3 must be a rotation, without scaling or mirroring")
     return given
+
+
+def _age_s(stamp: object, pose_stamp: object) -> float:
+    if pose_stamp is None:
+        return 0.0
+    if not isinstance(stamp, numbers.Real) or not isinstance(pose_stamp, numbers.Real):
+        raise FrameError(f"pose_stamp and stamp must both be numbers of seconds, not {pose_stamp!r} and {stamp!r}")
+    age_s = float(stamp) - float(pose_stamp)
+    return round(age_s, 5) if age_s > 0 else 0.0
 
 
 def _errors_of_form(matrix: np.ndarray) -> tuple[float, float]:

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -26,11 +25,7 @@ TOLERANCE_RAD = math.radians(1.7)  # for two poses' noise, ...
 TOLERANCE_OF_MOTION = 0.2  # ... plus this share of how far the picture moved, for the lens and the probes' drift
 SLIP_RAD = math.radians(0.6)  # of shortfall: some 0.7 m of false travel, seen from 40 m up
 TRUST_AFTER_S = 1.0  # of agreement
-JUMP_M = 0.2  # from where its speed would have taken the camera, plus what these two allow:
-HARDEST_M_S2 = 20.0  # acceleration
-JUMP_JITTERS = 5.0  # times the poses' usual scatter
 _HISTORY = 128  # poses: two spans, at any usual frame rate
-_STEPS = 7  # over which the usual velocity is taken
 _LEVEL = 0.3  # the sine of an axis that counts as level
 
 NOT_OPTICAL = "the pose seems to be of the camera's body (x ahead, z up), not of its optical frame (z ahead, y down)"
@@ -72,7 +67,6 @@ class PoseCheck:
         self.doubt = ""  # why the poses are not to be used
         self._agreed_s = self._time_s = 0.0
         self._history: deque[tuple[float, Pose]] = deque(maxlen=_HISTORY)
-        self._velocities: deque[list[float]] = deque(maxlen=_STEPS)
         self._failed: _Span | None = None
         self._lasting = False  # whether the cause is one that a camera at rest would hide
         self._seen_any = False
@@ -81,22 +75,22 @@ class PoseCheck:
     def restart(self) -> None:
         """The next frame does not follow the last. A doubt stays."""
         self._history.clear()
-        self._velocities.clear()
-        self.velocity = [0.0, 0.0, 0.0]  # the camera's, of late
-        self._start: tuple[float, Pose] | None = None
+        self._start: tuple[float, Pose, Calibration] | None = None
         self._probes = np.empty((2, 0, 2))  # in the span's first frame, and in the last key frame
         self._failed, self._misfit = None, 0.0
 
-    def update(self, pose: Pose | None, camera: CameraMotion, is_key: bool, lens: Calibration, step_s: float) -> None:
+    def update(
+        self, pose: Pose | None, camera: CameraMotion, is_key: bool, lens: Calibration, step_s: float, jumped: bool
+    ) -> None:
         """For every frame, also one without a pose. `camera` is against the last key frame, and `lens` at its size."""
         self._time_s += step_s
         followed = _followed(self._probes, camera.corners, camera.matches, camera.weights)
         self._probes = followed if is_key else self._probes
         if pose is None:
             return
-        if not self._seen_any and _stands_like_a_body(pose):
+        if not self._seen_any and stands_like_a_body(pose):
             self.doubt, self._lasting = NOT_OPTICAL, True
-        self._seen_any, jumped = True, self._jumped(pose)
+        self._seen_any = True
         self._history.append((self._time_s, pose))
         span = self._span(pose, followed, lens)
         if jumped:
@@ -108,29 +102,16 @@ class PoseCheck:
             self._agree(step_s)
         chosen = np.array([camera.corners, camera.corners if is_key else camera.matches])[:, camera.weights == 1]
         self._probes = chosen[:, :: chosen.shape[1] // PROBES + 1].copy()
-        self._start, self._misfit = (self._time_s, pose), 0.0
+        self._start, self._misfit = (self._time_s, pose, lens), 0.0
 
     def _span(self, pose: Pose, probes: Tables, lens: Calibration) -> _Span | None:
         if self._start is None or self._time_s - self._start[0] > 4 * SPAN_S:
             return None
-        rays = _in_view(lens.bearings(probes).reshape(2, -1, 3), probes, lens.width, lens.height)
+        rays = np.array([self._start[2].bearings(probes[0]), lens.bearings(probes[1])])
+        rays = _in_view(rays, probes, lens.width, lens.height)
         if rays.shape[1] < FEWEST_PROBES:
             return None
         return _Span(self._start[1], pose, self._start[0], self._time_s, rays[0], rays[1])
-
-    def _jumped(self, pose: Pose) -> bool:
-        if not self._history:
-            return False
-        last_s, last = self._history[-1]
-        step_s, usual = self._time_s - last_s, self.velocity
-        velocity, jumped = ((pose.place - last.place) / step_s).tolist(), False
-        if len(self._velocities) > 2:
-            jitter = median([math.dist(each, usual) for each in self._velocities])
-            surprise = math.dist(velocity, usual) - JUMP_JITTERS * jitter - HARDEST_M_S2 * step_s
-            jumped = surprise * step_s > JUMP_M
-        self._velocities.append(velocity)
-        self.velocity = [median(axis) for axis in zip(*self._velocities, strict=True)]
-        return jumped
 
     def _judge(self, span: _Span, step_s: float) -> bool:
         """Whether the poses fit."""
@@ -215,7 +196,7 @@ def _in_view(rays: Tables, probes: Tables, width: int, height: int) -> np.ndarra
     return kept[:, :count].copy()
 
 
-def _stands_like_a_body(pose: Pose) -> bool:
+def stands_like_a_body(pose: Pose) -> bool:
     """A camera that looks down has its body's x down, and y level. So has one on its side, which its motion clears."""
     x_up, y_up, z_up = pose.rotation[2]
     return bool(x_up < -_LEVEL < z_up and abs(y_up) < _LEVEL)

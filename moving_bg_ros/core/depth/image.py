@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats
+from ..calibration import is_same_shape
 from ..limits import FrameError, check_size
 
-SHAPE_SLACK = 0.02  # by which its aspect ratio may differ from the frame's, beyond the rounding of its sides
+SATURATED = 65535  # Some drivers give this where they cannot measure.
 
 
 class Depth(NamedTuple):
@@ -18,15 +19,15 @@ class Depth(NamedTuple):
     values: np.ndarray
     unit_m: float
 
-    def metres(self, part: tuple[slice, slice] = np.s_[:, :]) -> Floats:
+    def metres(self, part: tuple[slice, slice] | tuple[np.ndarray, np.ndarray] = np.s_[:, :]) -> Floats:
         """NaN where unknown."""
         metres = np.multiply(self.values[part], self.unit_m, dtype=np.float32)
-        metres[~((metres > 0) & (metres < np.inf))] = np.nan
+        metres[~((metres > 0) & (self.values[part] < SATURATED))] = np.nan
         return metres
 
 
 def checked_depth(depth: object, height: int, width: int) -> Depth:
-    """For a frame of that size. Raises FrameError."""
+    """A copy, for a frame of that size. Raises FrameError."""
     if not isinstance(depth, np.ndarray):
         raise FrameError(f"depth must be a numpy array, not {type(depth).__name__}")
     in_millimetres = (depth.dtype.kind, depth.dtype.itemsize) == ("u", 2)
@@ -36,10 +37,10 @@ def checked_depth(depth: object, height: int, width: int) -> Depth:
         raise FrameError(f"depth's shape must be (height, width), not {depth.shape}")
     rows, columns = depth.shape[:2]
     check_size(columns, rows)
-    if abs(columns * height / (rows * width) - 1) > SHAPE_SLACK + 1 / min(rows, columns):
+    if not is_same_shape(columns, rows, width, height):
         raise FrameError(
             f"depth is {columns}x{rows}, which is another shape than the frame's {width}x{height}: "
             "it must be aligned with the frame"
         )
-    values = np.ascontiguousarray(depth, np.uint16 if in_millimetres else np.float32).reshape(rows, columns)
+    values = np.array(depth, np.uint16 if in_millimetres else np.float32, order="C").reshape(rows, columns)
     return Depth(values, 0.001 if in_millimetres else 1.0)

@@ -1,1 +1,1 @@
-"""Boxes on level ground: where they stand, and what a robot must keep off."""
+"""Boxes in the world: where they stand, and what a robot must keep off."""

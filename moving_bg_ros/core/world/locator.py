@@ -1,58 +1,50 @@
-"""Gives detections their places on the ground, in the frames whose pose can be trusted."""
+"""Gives each frame its view of the world, if its pose and the calibration can be trusted."""
 
 from __future__ import annotations
 
 import functools
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Integers, Matrix, Table, Tables
+from ..arrays import Matrix
 from ..calibration import Calibration
+from ..camera.lens_check import LAGGING, LensCheck
 from ..camera.pose import Pose
-from ..camera.pose_check import NOT_OPTICAL, PoseCheck
+from ..camera.pose_check import JUMP, MISMATCH, NOT_OPTICAL, SLIP, PoseCheck, stands_like_a_body
+from ..camera.pose_history import OLDEST_S, PoseHistory
 from ..camera.registration import CameraMotion
-from ..compiled import kernel
+from ..depth.image import Depth
 from ..frame.feed import Feed
-from ..ground.view import Footprints, GroundView, on_ground
-from .world_tracks import WorldTracks
+from ..ground.view import GroundView
+from .placer import Placer
 
-VAGUEST_M_S = 3.0  # A velocity with a larger deviation is not given.
-FLOW_ERROR_PX_S = 4.0  # of a track's velocity in the picture, at the working size, ...
-FLOW_ERROR = 0.15  # ... plus this share of it
-FAR_ABOVE = 4.0  # times an object's height; from there on, its pixels move much as its footprint does
 _SKYWARD = math.sin(math.radians(70))
-_MOMENT_S = 0.02
-
-PLACE = np.dtype(  # in the world's axes
-    [
-        *((name, float) for name in ("x", "y")),  # NaN if it has no place
-        *((name, float) for name in ("along_x", "along_y")),  # m/s; the first is NaN if unknown
-        *((name, float) for name in ("length", "width", "height")),
-        *((name, float) for name in ("xx", "xy", "yy", "along_xx", "along_xy", "along_yy")),  # the two covariances
-    ]
-)
-Places = np.ndarray
-Boxes = np.ndarray
-
-
-class _Viewpoint(NamedTuple):
-    world_from_camera: Matrix
-    height_m: float
-    factor: float
-    velocity: tuple[float, float]
 
 
 class Locator:
-    def __init__(self) -> None:
-        self._check, self._tracks = PoseCheck(), WorldTracks()
-        self._time_s = 0.0
+    def __init__(self, placer: Placer) -> None:
+        self._check, self._lens_check, self._placer = PoseCheck(), LensCheck(), placer
+        self._history = PoseHistory()
+        self.world_from_old: Matrix | None = None  # if the poses jumped in the last view
+
+    @property
+    def zoom(self) -> float:
+        return self._lens_check.zoom
 
     def restart(self) -> None:
         """The next frame does not follow the last."""
+        self._history = PoseHistory()
         self._check.restart()
-        self._tracks.forget()
+        self._lens_check.restart()
+        self._placer.forget()
+
+    def bridge(self, feed: Feed) -> None:
+        """For a frame that could not be matched with the last key frame."""
+        self._lens_check.bridge(feed.previous.pixels, feed.frame.pixels)
+
+    def forget_lens(self) -> None:
+        self._lens_check = LensCheck()
 
     def down(self, pose: Pose | None) -> np.ndarray | None:
         """Gravity's direction in the optical frame, if poses have agreed with the picture so far."""
@@ -61,103 +53,61 @@ class Locator:
         return -pose.rotation[2] if pose.rotation[2, 2] <= _SKYWARD else None
 
     def view(
-        self, pose: Pose | None, calibration: Calibration | None, camera: CameraMotion, feed: Feed, step_s: float
-    ) -> tuple[GroundView | None, str]:
-        """For every frame: its view of the ground, or else why its pose gives none."""
-        self._time_s += step_s
-        if calibration is None:
-            self.restart()
-            return None, "places need the camera's calibration" if pose else ""
-        finite = pose if pose and pose.is_finite else None
-        self._check.update(finite, camera, feed.is_key, _scaled(calibration, *feed.frame.shape), step_s)
+        self, given: Pose | None, lens: Calibration, depth: Depth | None, camera: CameraMotion,
+        frame_from_previous: Matrix, feed: Feed, step_s: float,
+    ) -> tuple[GroundView | None, str]:  # fmt: skip
+        """For every frame: its view of the world, or else why its pose gives none. `lens` is at its size, unzoomed."""
+        unusable = _unusable(given)
+        small = _scaled(lens, *feed.frame.shape)
+        pose = self._history.update(None if unusable else given, frame_from_previous, small.zoomed(self.zoom), step_s)
+        self._check_pose(pose, depth is not None, camera, frame_from_previous, feed.is_key, small, step_s)
         if pose is None:
-            return None, ""
-        if finite is None:
-            return None, "the pose holds NaN or infinity"
-        if doubt := self._doubt(pose):
-            self._tracks.forget()
+            return None, unusable
+        if doubt := self._doubt(pose, depth is not None):
+            self._placer.forget()
             return None, doubt
-        lens = _scaled(calibration, *feed.scaling.input_shape)
-        return GroundView(lens, *pose, feed.scaling.factor, feed.ignored.allowed), ""
+        ground_z = pose.ground_z if pose.height_m > 0 else math.nan
+        self._placer.velocity = self._history.velocity
+        parts = feed.scaling.factor, feed.ignored.allowed, depth
+        return GroundView(lens.zoomed(self.zoom), pose.world_from_camera, ground_z, *parts), ""
 
-    def place(self, view: GroundView, ids: Integers, boxes: Boxes, slides: Table) -> Places:
-        """`slides` are the boxes' N x 2 velocities in the picture, which are NaN without stamps."""
-        prints, (along_x, along_y, _) = view.footprints(boxes), self._check.velocity
-        camera = _Viewpoint(view.world_from_camera, view.height_m, view.factor, (along_x, along_y))
-        bearings = view.calibration.bearings(_round_the_middles(boxes, slides)).reshape(-1, 4, 3)
-        measured, flow_noise = _measure(camera, prints, bearings, slides)
-        states, covariances = self._tracks.update(self._time_s, ids, measured, prints.scatter, flow_noise)
-        places = np.empty(len(boxes), PLACE)
-        _summarise(camera, prints, states, np.ascontiguousarray(covariances), places)
-        return places
+    def _check_pose(
+        self, pose: Pose | None, has_depth: bool, camera: CameraMotion, frame_from_previous: Matrix, is_key: bool,
+        lens: Calibration, step_s: float,
+    ) -> None:  # fmt: skip
+        history, last_doubt = self._history, self._check.doubt
+        pose = pose if history.is_measured else None
+        if pose and has_depth:  # Places do not rest on the ground's height then, so it need not be right.
+            pose = pose._replace(ground_z=math.nan)
+        if history.jumped:
+            self._lens_check.restart()
+        self._lens_check.update(pose, camera, frame_from_previous, is_key, lens, step_s)
+        if self._lens_check.was_just_told or self._lens_check.doubt == LAGGING:
+            self._check.restart()
+        self._check.update(pose, camera, is_key, lens.zoomed(self.zoom), step_s, history.jumped)
+        has_jumped = history.jumped or (self._check.doubt == JUMP and not last_doubt)
+        self.world_from_old = history.world_from_old() if has_jumped else None
 
-    def _doubt(self, pose: Pose) -> str:
-        if self._check.doubt:
-            return self._check.doubt
-        if math.isnan(pose.ground_z):
+    def _doubt(self, pose: Pose, has_depth: bool) -> str:
+        doubt = self._check.doubt
+        if doubt in ("", MISMATCH, SLIP) or (doubt == NOT_OPTICAL and not stands_like_a_body(pose)):
+            doubt = self._lens_check.doubt or doubt  # It knows more of the cause.
+        if doubt:
+            return doubt
+        if math.isnan(pose.ground_z) and not has_depth:
             return "the ground's height is unknown"
-        if pose.place[2] <= pose.ground_z:
+        if pose.height_m <= 0 and not has_depth:
             return "the pose puts the camera at or under the ground: check the ground's height, and that z is up"
         # A level camera's body frame has z up, which shows even at rest.
         return f"the camera would look at the sky: {NOT_OPTICAL}" if pose.rotation[2, 2] > _SKYWARD else ""
 
 
+def _unusable(pose: Pose | None) -> str:
+    if pose and not pose.is_finite:
+        return "the pose holds NaN or infinity"
+    return f"the pose is {pose.age_s:.1f} s older than the frame" if pose and pose.age_s > OLDEST_S else ""
+
+
 @functools.lru_cache(maxsize=8)
 def _scaled(calibration: Calibration, height: int, width: int) -> Calibration:
     return calibration.scaled_to(width, height)
-
-
-@kernel
-def _round_the_middles(boxes: Boxes, slides: Table) -> np.ndarray:
-    """Each box's middle; where that is a moment later; and a pixel to the right of it, and one below."""
-    pixels = np.empty((len(boxes), 4, 2))
-    for row in range(len(boxes)):
-        for axis in range(2):
-            middle = boxes[row, axis] + boxes[row, axis + 2] / 2
-            pixels[row, 0, axis], pixels[row, 2 + axis, axis], pixels[row, 3 - axis, axis] = middle, middle + 1, middle
-            pixels[row, 1, axis] = middle if math.isnan(slides[row, axis]) else middle + _MOMENT_S * slides[row, axis]
-    return pixels
-
-
-@kernel
-def _measure(camera: _Viewpoint, prints: Footprints, bearings: Tables, slides: Table) -> tuple[np.ndarray, np.ndarray]:
-    """N x 4 places and velocities, and the latter's covariances.
-
-    They come from how the objects slide over the ground in the picture, which no pose's noise enters.
-    """
-    pose, height_m, factor, own = camera
-    measured, noise = np.empty((len(slides), 4)), np.empty((len(slides), 2, 2))
-    for row, rays in enumerate(bearings):
-        here, soon = on_ground(pose, height_m, rays[0]), on_ground(pose, height_m, rays[1])
-        right, below = on_ground(pose, height_m, rays[2]), on_ground(pose, height_m, rays[3])
-        velocity = (soon[0] - here[0]) / _MOMENT_S, (soon[1] - here[1]) / _MOMENT_S
-        slide, lift = math.hypot(slides[row, 0], slides[row, 1]), prints.size[row, 2] / height_m
-        error_px_s = FLOW_ERROR_PX_S * factor + FLOW_ERROR * slide
-        # At the frame's edge, and without texture, pixels cannot be matched, and seem to rest.
-        usable = prints.whole[row] and slide > error_px_s and lift < 1 / FAR_ABOVE
-        parallax = lift * math.hypot(velocity[0] - own[0], velocity[1] - own[1])
-        for a in range(2):
-            measured[row, a], measured[row, a + 2] = prints.position[row, a], velocity[a] if usable else math.nan
-            for b in range(2):
-                by_pixel = (right[a] - here[a]) * (right[b] - here[b]) + (below[a] - here[a]) * (below[b] - here[b])
-                noise[row, a, b] = by_pixel * error_px_s**2 + (a == b) * parallax**2
-    return measured, noise
-
-
-@kernel
-def _summarise(camera: _Viewpoint, prints: Footprints, states: Table, covariances: Tables, places: Places) -> None:
-    pose, height_m, _, own = camera
-    for row, place in enumerate(places):
-        state, covariance, bias = states[row], covariances[row], prints.bias[row]
-        place.x, place.y, place.along_x, place.along_y = state[0], state[1], state[2], state[3]
-        place.length, place.width, place.height = prints.size[row, 0], prints.size[row, 1], prints.size[row, 2]
-        place.xx, place.xy = covariance[0, 0] + bias[0, 0], covariance[0, 1] + bias[0, 1]
-        place.yy = covariance[1, 1] + bias[1, 1]
-        # A range that is off by some share puts the velocity against the camera off by the same.
-        squared_range = (place.x - pose[0, 3]) ** 2 + (place.y - pose[1, 3]) ** 2 + height_m**2
-        relative = (place.along_x - own[0]) ** 2 + (place.along_y - own[1]) ** 2
-        scale_error = (bias[0, 0] + bias[1, 1]) / squared_range * relative
-        xx, xy, yy = covariance[2, 2], covariance[2, 3], covariance[3, 3]
-        place.along_xx, place.along_xy, place.along_yy = xx + scale_error, xy, yy + scale_error
-        if (xx + yy) / 2 + math.hypot((xx - yy) / 2, xy) >= VAGUEST_M_S**2:
-            place.along_x = math.nan

@@ -10,6 +10,7 @@ import pytest
 from moving_bg_ros import Calibration
 from moving_bg_ros.core.camera.pose import Pose
 from moving_bg_ros.core.camera.pose_check import JUMP, NOT_OPTICAL, SLIP, PoseCheck
+from moving_bg_ros.core.camera.pose_history import PoseHistory
 from training.simulator.camera import looking
 
 LENS, FPS = Calibration(320, 240, 250, 250, 160, 120), 20
@@ -30,14 +31,15 @@ def pixels(pose):
 
 
 def doubts(given, true=driving, seconds=3, fixed=(), key_every=2):
-    check, said = PoseCheck(), []
+    check, history, said = PoseCheck(), PoseHistory(), []
     for number, t in enumerate(np.arange(seconds * FPS) / FPS):
         since_key, is_key = (number - 1) % key_every + 1, number % key_every == 0
         corners, matches = pixels(true(t)), pixels(true(t - since_key / FPS))
         corners, matches = (np.vstack([each, *fixed]) for each in (corners, matches))
         seen = ((corners > 0) & (corners < (320, 240))).all(axis=1)
         camera = SimpleNamespace(corners=corners[seen], matches=matches[seen], weights=np.ones(seen.sum()))
-        check.update(None if (pose := given(t)) is None else Pose(pose, 0.0), camera, is_key, LENS, 1 / FPS)
+        pose = history.update(None if (pose := given(t)) is None else Pose(pose, 0.0), np.eye(3), LENS, 1 / FPS)
+        check.update(pose, camera, is_key, LENS, 1 / FPS, history.jumped)
         said.append(check.doubt)
     return said
 
