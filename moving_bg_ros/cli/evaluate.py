@@ -43,7 +43,8 @@ def _results_and_truths(arguments: Namespace) -> tuple[list[Path], list[Path]]:
 
 
 def _score(pair: Pair, arguments: Namespace) -> Scores:
-    return score(ResultFolder(pair.results), read_labels(pair.labels), *arguments.frames, iou=arguments.iou)
+    first, last = arguments.frames
+    return score(ResultFolder(pair.results), read_labels(pair.labels), first, last, arguments.iou)
 
 
 def _score_or_tell(pair: Pair, arguments: Namespace) -> Scores | None:

@@ -28,7 +28,8 @@ def run(arguments: Namespace) -> ExitCode:
     if path.exists() and not arguments.overwrite and not is_report(path):
         raise UsageError(f"{path} exists, and is not a report; choose another --out, or --overwrite")
     if arguments.truth is not None:
-        scores = score(folder, read_labels(arguments.truth), *arguments.frames, iou=arguments.iou)
+        first, last = arguments.frames
+        scores = score(folder, read_labels(arguments.truth), first, last, arguments.iou)
         evaluation = Evaluation(scores, _frames_again(folder.read_run()))
     write_report(path, folder, evaluation)
     print(path)

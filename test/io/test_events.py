@@ -1,4 +1,6 @@
 import csv
+import os
+import time
 from contextlib import closing
 
 import numpy as np
@@ -9,7 +11,8 @@ from moving_bg_ros.io.recordings.recording import Offset
 from moving_bg_ros.io.recordings.video import read_video
 from moving_bg_ros.io.results import clips
 from moving_bg_ros.io.results.events import QUIET_S, EventLog
-from moving_bg_ros.io.results.folder import ResultFolder
+from moving_bg_ros.io.results.folder import ResultFolder, Run
+from moving_bg_ros.io.results.syncing import DiskSync
 
 
 def barred(index):
@@ -52,3 +55,19 @@ def test_a_short_gap_is_bridged_and_each_clip_has_its_own_margins(tmp_path, monk
 def test_a_quiet_recording_has_a_heading_and_no_clip(tmp_path):
     assert logged(tmp_path, {}) == []
     assert [each.read_text()[:13] for each in tmp_path.iterdir()] == ["event,start_s"]
+
+
+def test_a_running_event_has_its_line_and_all_is_forced_on_to_the_disk(tmp_path, monkeypatch):
+    synced, folder = set(), ResultFolder(tmp_path)
+    monkeypatch.setattr(os, "fsync", lambda descriptor: synced.add(os.fstat(descriptor).st_ino))
+    with closing(EventLog(folder, clips.Clips(QUIET_S))) as log:
+        for index in range(12):
+            log.add(index + 1, Offset(index + 1, index / 10), barred(index), (Detection((0, 0, 4, 4), 7, 1.0, (0, 0)),))
+        assert [(each["end_s"], each["track_ids"]) for each in folder.read_events()] == [("1.100", "7")]
+        folder.masks_folder.mkdir()
+        folder.mask_file(1).touch()
+        wanted, deadline = {each.stat().st_ino for each in (tmp_path, *tmp_path.rglob("*"))}, time.monotonic() + 30
+        with closing(DiskSync(folder, Run(frames=1, events=1))):
+            while synced != wanted and time.monotonic() < deadline:
+                time.sleep(0.01)
+    assert synced == wanted

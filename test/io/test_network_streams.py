@@ -197,7 +197,7 @@ def test_a_restarted_sender_is_followed_across_its_pause_and_sound_on_the_port_i
 def test_lost_packets_are_counted_and_the_frames_go_on():
     port, sent = free_port(), datagrams()
     frames, stream, error = received(f"udp://{HOST}:{port}", port, sent[:30] + sent[32:50], sent[50:], pause_s=0.15)
-    assert frames[-1].offset.time_s > 0.6
+    assert indices(frames)[-1] == ALL[-1]
     assert stream.warnings[0].startswith("2 packets were lost")
     assert "stalled" in error
 

@@ -15,6 +15,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -46,7 +47,7 @@ def read_mot(path: Path) -> Mot:
             if len(names) > 1:
                 raise InputError(f"{path} holds {len(names)} sequences; unpack it, and give the folder")
             file = zipfile.Path(archive, names[0])
-            return Mot(file, file.parent)
+            return Mot(file, zipfile.Path(archive, names[0].removesuffix("gt.txt")))
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:  # The last is for an encrypted one.
         raise InputError(f"cannot unpack {path}: {error}") from None
 
@@ -67,7 +68,7 @@ class Mot:
                 self._regions[int(row[0])].append(row)
         self._has_ids = all(row[1] >= 0 for frame in self._wanted.values() for row in frame)
         self.last_frame = int(max((row[0] for row in rows), default=0))
-        length, self._size = _sequence_info(folder.parent if folder.name == "gt" else folder)
+        length, self._size = _sequence_info(cast(File, folder.parent) if folder.name == "gt" else folder)
         self.length_known = length is not None
         if length is not None and length < self.last_frame:
             raise InputError(f"{path} reaches frame {self.last_frame}, but its seqinfo.ini says {length} frames")

@@ -47,10 +47,10 @@ class Connection:
     has_size: bool = False  # as a file on a web server has
 
 
-def connection_of(container: InputContainer, fps: float | None, warnings: list[str], remote: bool) -> Connection:
-    """A remote live stream's times are left as they come: only their arrival tells a restart from a gap."""
+def connection_of(container: InputContainer, fps: float | None, warnings: list[str], real_time: bool) -> Connection:
+    """In real time, times are left as they come: only their arrival tells a restart from a gap."""
     stream, is_live = main_stream(container), not container.duration
-    timeline = Timeline(container, stream, fps, joins_restarts=not (remote and is_live))
+    timeline = Timeline(container, stream, fps, joins_restarts=not (real_time and is_live))
     warnings += timeline.warnings
 
     def pictures() -> Iterator[Picture]:

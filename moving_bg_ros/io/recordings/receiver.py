@@ -16,7 +16,7 @@ from ..errors import InputError
 from .connection import OPTIONS, TIME_OUTS, BrokenOff, Connection, Picture, connection_of
 from .live_clock import LiveClock
 from .sdp import read_sdp
-from .sources import Source, Url, is_remote, is_sdp
+from .sources import Source, Url, is_device, is_pipe, is_sdp
 from .udp import UdpPort
 from .video_input import open_container
 
@@ -30,9 +30,11 @@ class Receiver:
     """Errors give FFmpeg's cause, but never its own text, which holds the URL."""
 
     def __init__(self, source: Source, fps: float | None, timeout_s: float, closed: threading.Event) -> None:
-        self._source, self._fps, self._timeout_s, self._closed = source, fps, timeout_s, closed
+        self._fps, self._timeout_s, self._closed = fps, timeout_s, closed
         self._address = source.address if isinstance(source, Url) else str(source)
-        self._scheme, self._is_remote = source.scheme if isinstance(source, Url) else "", is_remote(source)
+        self._scheme = source.scheme if isinstance(source, Url) else ""
+        self._format = "sdp" if is_sdp(source) else "v4l2" if is_device(source) else None
+        self._is_real_time = not is_pipe(source)  # A pipe may run faster than real time, and never comes back.
         self._port = self._udp_port()
         self._clock, self._warnings = LiveClock(), list[str]()
         self._starts = 0  # connections that gave a picture
@@ -43,19 +45,19 @@ class Receiver:
 
     @property
     def by_arrival(self) -> bool:
-        return self._is_remote and self.is_live and not self.stamped
+        return self._is_real_time and self.is_live and not self.stamped
 
     def pictures(self) -> Generator[Picture]:
-        """They end by themselves only for a file, a pipe or a device."""
+        """They end by themselves only for a file or a pipe."""
         while not self._closed.is_set():
             starts = self._starts
             try:
                 with closing(self._connections()) as connections:
                     for connection in connections:
                         yield from self._pictures_of(connection)
-                self.ended |= self._starts > starts and self._is_remote and self.is_live and self._port is None
+                self.ended |= self._starts > starts and self._is_real_time and self.is_live
             except av.FFmpegError as error:
-                waits = self._is_remote and (self._starts or isinstance(error, TIME_OUTS))
+                waits = self._is_real_time and (self._starts or isinstance(error, TIME_OUTS))
                 if not waits or isinstance(error, _REFUSALS):
                     raise InputError(f"cannot open it as video ({error.strerror})") from None
             except BrokenOff as error:
@@ -63,7 +65,7 @@ class Receiver:
                     raise
                 self._failure = self._failure or error
             except InputError:
-                if not self._starts or self._starts > starts:  # A server that is starting up may offer no video yet.
+                if self._port or self._starts in (0, starts + 1):  # A server that starts up may offer no video yet.
                     raise
             if not self._may_reopen:
                 if self._failure is not None:
@@ -80,7 +82,7 @@ class Receiver:
     def warnings(self) -> list[str]:
         lost = self._port.lost_packets if self._port else 0
         told = {
-            f"the stream dropped out and came back; times that it did: {self._starts - 1}": self._starts > 1,
+            f"drop-outs after which the stream came back: {self._starts - 1}": self._starts > 1,
             f"{lost} packets were lost on the way, which spoils the picture until the next key frame": lost,
             "the server ended the stream": self.ended,
         }
@@ -88,30 +90,28 @@ class Receiver:
 
     @property
     def _may_reopen(self) -> bool:
-        return self._is_remote and self.is_live and not self._is_file
+        return self._is_real_time and self.is_live and not self._is_file
 
     def _udp_port(self) -> UdpPort | None:
         if self._scheme in ("udp", "rtp"):
-            return UdpPort(f"udp{self._address[3:]}", None, 2 * self._timeout_s, self._closed.is_set)
-        if is_sdp(self._source) and (description := read_sdp(Path(self._address))).codec:
-            return UdpPort(description.address, description, 2 * self._timeout_s, self._closed.is_set)
+            return UdpPort(f"udp{self._address[3:]}", None, self._timeout_s, self._closed.is_set)
+        if self._format == "sdp" and (description := read_sdp(Path(self._address))).codec:
+            return UdpPort(description.address, description, self._timeout_s, self._closed.is_set)
         return None
 
     def _connections(self) -> Generator[Connection]:
         if self._port is not None:
             yield from self._port.connections(self._fps, self._warnings)
-            return
-        source = self._source
-        kind = "sdp" if is_sdp(source) else "v4l2" if isinstance(source, Path) and source.is_char_device() else None
-        options = OPTIONS | (_SDP_OPTIONS if kind == "sdp" else {})
+            raise self.stalled()
+        options = OPTIONS | (_SDP_OPTIONS if self._format == "sdp" else {})
         open_s = read_s = 2 * self._timeout_s  # This only ends the thread: `Stream.frames` gives up first.
         dead_s = min(self._timeout_s / 2, _DEAD_AFTER_S)
         if self._scheme.startswith("http"):  # By the socket, since HLS pauses between segments. A file is resumed.
             options |= {"rw_timeout": str(round(dead_s * 1e6)), "reconnect": "1"}
-        elif self._is_remote:
+        elif self._is_real_time:
             read_s = dead_s
-        with open_container(self._address, options, format=kind, timeout=(open_s, read_s)) as container:
-            yield connection_of(container, self._fps, self._warnings, self._is_remote)
+        with open_container(self._address, options, format=self._format, timeout=(open_s, read_s)) as container:
+            yield connection_of(container, self._fps, self._warnings, self._is_real_time)
 
     def _pictures_of(self, connection: Connection) -> Iterator[Picture]:
         for index, picture in enumerate(connection.pictures):
@@ -119,10 +119,10 @@ class Receiver:
                 return
             if self.by_arrival:
                 picture = replace(picture, time_s=time.monotonic())
-            elif self._is_remote and self.is_live:
+            elif self._is_real_time and self.is_live:
                 picture = replace(picture, time_s=self._clock.time_of(picture.time_s, time.monotonic()))
             yield picture
-        self._is_file |= connection.has_size
+        self._is_file |= connection.has_size and self._format is None
 
     def _begin(self, connection: Connection, first: Picture) -> bool:
         """False if a web server only sends the same file again, as one that states no size does."""

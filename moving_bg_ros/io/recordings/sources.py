@@ -57,13 +57,14 @@ def is_sdp(source: Source) -> bool:
     return isinstance(source, Path) and source.suffix.lower() == ".sdp" and os.path.isfile(source)
 
 
-def is_remote(source: Source) -> bool:
-    """Whether it comes over a network, and so may drop out and come back."""
-    return source.address != STANDARD_INPUT if isinstance(source, Url) else is_sdp(source)
+def is_device(source: Source) -> bool:
+    return isinstance(source, Path) and os.path.exists(source) and source.is_char_device()
+
+
+def is_pipe(source: Source) -> bool:
+    return source.address == STANDARD_INPUT if isinstance(source, Url) else os.path.exists(source) and source.is_fifo()
 
 
 def is_stream(source: Source) -> bool:
     """Whether it can be read only once, and may never end."""
-    if isinstance(source, Url) or is_sdp(source):
-        return True
-    return os.path.exists(source) and (source.is_fifo() or source.is_char_device())
+    return isinstance(source, Url) or is_sdp(source) or is_device(source) or is_pipe(source)

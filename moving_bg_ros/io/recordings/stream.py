@@ -22,6 +22,7 @@ TIMEOUT_S = 10.0
 _DEPTH = 4  # pictures that may wait
 _MOST_LATE_S = 0.5
 _POLL_S = 0.05
+_GRACE_S = 0.3  # for a UDP port to time out first, and give the pictures that its decoder still holds
 
 
 class Stream:
@@ -66,7 +67,7 @@ class Stream:
                 try:
                     picture, stamp, offset = self._waiting.get(timeout=_POLL_S)
                 except queue.Empty:
-                    if time.monotonic() - max(asked_at, self._heard_at) <= self._timeout_s:
+                    if time.monotonic() - max(asked_at, self._heard_at) <= self._timeout_s + _GRACE_S:
                         continue
                     if self._receiver.ended:
                         return

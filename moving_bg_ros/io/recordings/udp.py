@@ -7,9 +7,9 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any
 
 import av
+from av.container import InputContainer
 
 from .connection import OPTIONS, Connection, Picture, connection_of
 from .rtp import TICKS_PER_S, RtpPacket, codec_of, coded_frames, in_order
@@ -39,12 +39,16 @@ class UdpPort:
         self._others: deque[RtpPacket] = deque(maxlen=_MOST_HELD)  # since the present sender's last packet
         self._start: RtpPacket | None = None  # the first among them at which decoding can begin
         self.lost_packets = 0
-        self.hint = f"nothing arrived on {address.partition('?')[0]}" if description else ""  # why there is no picture
+        where = address.partition("?")[0] if description else "its port"  # Only an address of our making may be shown.
+        self.hint = f"nothing arrived on {where}"  # why there is no picture
 
     def connections(self, fps: float | None, warnings: list[str]) -> Iterator[Connection]:
         """One for each sender, until the port has been silent for the time-out."""
         with open_container(self._address, _SOCKET_OPTIONS, format="data", timeout=self._timeout_s) as port:
-            self._datagrams = self._received(port)
+            received = self._received(port)
+            if (first := next(received, None)) is None:
+                return
+            self._datagrams, self.hint = itertools.chain([first], received), ""
             payload_type = self._description.payload_type if self._description else self._sniffed()
             if payload_type is None:
                 yield from self._demuxed(self._datagrams, fps, warnings)
@@ -53,9 +57,9 @@ class UdpPort:
                 yield from self._senders(fps, warnings)
                 return
         with open_container(self._address.replace("udp", "rtp", 1), OPTIONS, timeout=self._timeout_s) as container:
-            yield connection_of(container, fps, warnings, remote=True)
+            yield connection_of(container, fps, warnings, real_time=True)
 
-    def _received(self, port: Any) -> Iterator[bytes]:
+    def _received(self, port: InputContainer) -> Iterator[bytes]:
         with suppress(av.ExitError):
             for packet in port.demux():
                 if self._closed():
@@ -140,7 +144,7 @@ class UdpPort:
     def _demuxed(self, parts: Iterator[bytes], fps: float | None, warnings: list[str]) -> Iterator[Connection]:
         self.hint = ""
         with open_container(_ByteStream(parts), OPTIONS) as container:
-            yield connection_of(container, fps, warnings, remote=True)
+            yield connection_of(container, fps, warnings, real_time=True)
 
 
 class _ByteStream:

@@ -39,7 +39,7 @@ class DamageWatch:
                     end_s = float((start + (packet.duration or 0)) * packet.time_base)
                     self._reached_s[index] = max(self._reached_s[index], end_s)
                 time_s = float(start * packet.time_base) if start is not None and packet.time_base else video_s
-                if data is not None and packet.size and packet.stream.type == "data":
+                if data is not None and packet.size and (packet.stream or video).type == "data":
                     data.append((time_s, bytes(packet)))
                 if index != video.index:
                     continue
@@ -69,7 +69,7 @@ class DamageWatch:
     def _packets(self, container: InputContainer, video: VideoStream, with_data: bool) -> Iterator[av.Packet]:
         """Matroska's length can only be checked against all its streams. Elsewhere the others must not matter."""
         kind, position = container.format.name, 0
-        streams = [video, *container.streams.data] if with_data else [video]
+        streams = (video, *container.streams.data) if with_data else (video,)
         for packet in container.demux() if kind.startswith("matroska") else container.demux(streams):
             if packet.stream is not video:
                 yield packet

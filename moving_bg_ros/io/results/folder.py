@@ -186,7 +186,7 @@ class ResultFolder:
         run = self.read_run()
         if run.format_version == 1 and run.request.get("start_s"):
             return None
-        return [each.get("recording_frame", each["frame"]) for each in self.read_frames()]
+        return [each["frame" if run.format_version == 1 else "recording_frame"] for each in self.read_frames()]
 
     def read_tracks(self) -> list[Record]:
         return sorted(_json_lines(self.tracks_file), key=lambda track: (track["first_frame"], track["id"]))
