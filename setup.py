@@ -44,6 +44,7 @@ setup(
     entry_points={
         "console_scripts": [
             f"detector_node = {NAME}.ros.node:main",
+            f"bag_player = {NAME}.ros.player:main",
             f"camera_node = {NAME}.ros.camera_node:main",
             f"moving-bg = {NAME}.cli.main:main",
         ]

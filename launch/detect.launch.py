@@ -8,22 +8,25 @@ from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, ExecuteProcess, GroupAction, OpaqueFunction, Shutdown, TimerAction
 from launch.logging import get_logger
 from launch_ros.actions import Node
-from launch_ros.ros_adapters import get_ros_node
-from rclpy.node import NodeNameNonExistentError
+from launch_ros.substitutions import ExecutableInPackage
 
 from moving_bg_ros.io.messages import NODE_NAME
 from moving_bg_ros.ros.launching import (
     ARGUMENTS,
-    Replay,
+    TOPICS,
+    camera_of,
     existing,
-    is_a_robots_model,
     is_true,
+    meant_for_others,
     misspelt,
     node_arguments,
+    parse_rate,
+    recorded_topics,
 )
 from moving_bg_ros.ros.middleware import profile_environment
+from moving_bg_ros.ros.playlist import open_bag
 
-LAST_RESULTS_S = 1.0  # for the frames that still wait in the node when the bag ends
+LAST_RESULTS_S = 1.0  # for the last results to reach their subscribers
 
 
 def generate_launch_description():
@@ -40,30 +43,35 @@ def start(context):
     node_arguments(given)  # Fail now, before there is a node to leave behind.
     if is_true(given, "rviz"):
         get_package_share_directory("rviz2")
-    replay = Replay(existing(given, "bag")) if given["bag"] else None
-    remappings = []
-    if replay:
-        given["use_sim_time"] = given["use_sim_time"] or "true"
-    if replay and not given["image"]:
-        given["image"], given["image_transport"] = replay.camera(given["image_transport"])
-        if given["image"] and given["image_transport"] == "compressed":  # whose name need not end in /compressed
-            remappings.append((f"{given['image']}/compressed", given["image"]))
+    remappings = prepare_replay(context, given) if given["bag"] else []
     node, ending = detector(given, remappings), Ending(given)
     actions = [node]
-    if replay:
-        actions.append(OpaqueFunction(function=play_when_listening, args=[node, replay, given, ending]))
+    if given["bag"]:
+        actions.append(OpaqueFunction(function=player, args=[node, given, ending]))
     if is_true(given, "rviz"):
         actions.append(OpaqueFunction(function=rviz, args=[node, ending]))
     return actions
+
+
+def prepare_replay(context, given):
+    """Checks the bag, and chooses its camera. Returns the remappings that this needs."""
+    parse_rate(given["rate"])
+    bag = open_bag(existing(given, "bag"))
+    given |= recorded_topics(bag, given, context.launch_configurations.get("ros_namespace", ""))
+    if not given["image"]:
+        given["image"], given["image_transport"] = camera_of(bag, given)
+        if given["image"] and given["image_transport"] == "compressed":  # whose name need not end in /compressed
+            return [(f"{given['image']}/compressed", given["image"])]
+    return []
 
 
 def arguments(context):
     given = {name: str(context.launch_configurations[name]) for name in ARGUMENTS}
     warnings = list(misspelt(context.launch_configurations))
     is_included = not {"detect.launch.py", "demo.launch.py"} & {Path(each).name for each in sys.argv}
-    if is_included and is_a_robots_model(given["model"]):
-        warnings.append(f"model:={given['model']} is no background model, so it is taken to be for another file")
-        given["model"] = ""
+    for name in meant_for_others(given) if is_included else ():
+        warnings.append(f"{name}:={given[name]} does not suit the detector, so it is taken to be for another file")
+        given[name] = ""
     for warning in warnings:
         get_logger(NODE_NAME).warning(warning)
     return given
@@ -77,7 +85,7 @@ def detector(given, remappings):
         namespace=given["namespace"],
         arguments=node_arguments(given),
         parameters=[str(existing(given, "params_file"))] if given["params_file"] else [],
-        remappings=[(name, given[name]) for name in ("image", "camera_info") if given[name]] + remappings,
+        remappings=[(name, given[name]) for name in TOPICS if given[name]] + remappings,
         additional_env=profile_environment(),
         output="screen",
         on_exit=detector_ended if given["bag"] else None,  # A robot's larger launch is left running.
@@ -108,25 +116,15 @@ class Ending:
         if context.is_shutdown or self.rviz_is_open or self.player_code is None:
             return None
         if self.player_code:
-            raise RuntimeError(f"`ros2 bag play` failed with code {self.player_code}; its log above says why")
+            raise RuntimeError(f"the bag's player failed with code {self.player_code}; its log above says why")
         return TimerAction(period=LAST_RESULTS_S, actions=[Shutdown(reason="the bag ended")])
 
 
-def play_when_listening(context, node, replay, given, ending):
-    """The node subscribes only when it is ready for a frame, and to its images last."""
-    namespace, _, name = node.node_name.rpartition("/")
-    try:
-        topics = get_ros_node(context).get_subscriber_names_and_types_by_node(name, namespace or "/")
-    except NodeNameNonExistentError:
-        topics = []
-    if not any(kind.endswith("Image") for _, kinds in topics for kind in kinds):
-        again = OpaqueFunction(function=play_when_listening, args=[node, replay, given, ending])
-        return None if context.is_shutdown else [TimerAction(period=0.2, actions=[again])]
-    command = replay.command(topics, clock=is_true(given, "use_sim_time"))
-    get_logger(NODE_NAME).info(" ".join(command))
-    return [
-        ExecuteProcess(cmd=command, additional_env=profile_environment(), output="screen", on_exit=ending.player_ended)
-    ]
+def player(context, node, given, ending):
+    """Not a `Node`, which would inherit remappings: it takes its topics' names from the detector."""
+    executable = ExecutableInPackage("bag_player", "moving_bg_ros")
+    command = [executable, str(existing(given, "bag")), node.node_name, f"--rate={given['rate']}"]
+    return [ExecuteProcess(cmd=command, output="screen", on_exit=ending.player_ended)]
 
 
 def rviz(context, node, ending):

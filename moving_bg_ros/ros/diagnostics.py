@@ -15,6 +15,7 @@ from ..io.images.video_codecs import VIDEO_ADVICE
 from ..io.recordings.bags.topics import COMPRESSED_VIDEO, FFMPEG_PACKET
 from .frame_loop import FrameLoop
 from .health import LOST_WITHOUT
+from .losses import Losses
 from .middleware import discovery_advice, large_image_advice
 from .outputs import MESSAGES
 from .subscription import MatchingSubscription, type_name
@@ -31,6 +32,7 @@ class Diagnostics:
         self._log = ThrottledLog(node.get_logger())
         self._middleware = get_rmw_implementation_identifier()
         self._dropped = 0
+        self.losses = Losses(node.get_logger(), self._middleware)
 
     def report(self, loop: FrameLoop | None) -> None:
         if loop is None:
@@ -40,6 +42,7 @@ class Diagnostics:
         now, health, images, dropped = time.monotonic(), loop.health, loop.camera.images, loop.dropped
         level, message = health.level_and_message(now, loop.interval_s, dropped - self._dropped)
         self._dropped = dropped
+        self.losses.update(now, loop.losses)
         values = {
             "state": health.state,
             "input_hz": f"{1 / loop.interval_s:.1f}",

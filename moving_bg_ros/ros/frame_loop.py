@@ -6,7 +6,7 @@ import math
 import threading
 import time
 import traceback
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from rclpy.node import Node
@@ -44,7 +44,7 @@ class FrameLoop:
         self._backlog: Backlog[tuple[Any, float]] = Backlog()
         self._between_frames = threading.Lock()
         self.health = Health(started_s=time.monotonic())
-        # Before the image: once that is subscribed, a bag's player is told which topics to play.
+        self.tell_player: Callable[[], None] | None = None  # that a frame is done, if a bag's player waits for that
         frames = options["world_frame"], options["ground_frame"]
         self._tf = TfInput(node, *frames) if gives_metres(node, frames[0]) else None
         self._depth = DepthInput(node)
@@ -95,6 +95,16 @@ class FrameLoop:
         return self._backlog.dropped + self.camera.images.lost + self.health.malformed
 
     @property
+    def losses(self) -> dict[str, int]:
+        """The frames that never got to the detector, by cause."""
+        images = self.camera.images
+        return {"early": images.missed_at_start, "on_the_way": images.lost, "waiting": self._backlog.dropped}
+
+    @property
+    def is_idle(self) -> bool:
+        return self.health.received <= self.health.results + self.health.malformed + self._backlog.dropped
+
+    @property
     def interval_s(self) -> float:
         return self._backlog.interval_s
 
@@ -107,6 +117,8 @@ class FrameLoop:
         while (waiting := self._backlog.take()) is not None:
             self._handle(*waiting)
             del waiting  # Or this frame would be held while the next one arrives.
+            if self.tell_player:
+                self.tell_player()
 
     def _handle(self, message: Any, arrived_s: float) -> None:
         with self._between_frames:
@@ -120,6 +132,8 @@ class FrameLoop:
 
     def _wait_for_inputs(self, header: Any, arrived_s: float) -> tuple[FoundPose, Any]:
         """The frame's pose and its depth message. Waits count from its arrival, so they never add up."""
+        if self.tell_player:  # It has sent them before the frame, and sends nothing until that is done.
+            arrived_s = -math.inf
         wait_s = min(ASSUMED_STEP_S if math.isnan(self.interval_s) else self.interval_s, _LONGEST_WAIT_S)
         depth = self._depth.wait_for(header, arrived_s + max(wait_s, DEPTH_LAG_S))
         return self._tf.find(header, arrived_s + wait_s) if self._tf else NO_POSE, depth

@@ -3,32 +3,47 @@
 from __future__ import annotations
 
 import difflib
-from collections import Counter
+import re
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from ..core.settings import SettingError, Spec
 from ..io.errors import InputError
 from ..io.recordings.bags import topics
-from ..io.recordings.bags.bag_file import Topic
-from ..io.recordings.bags.storage import open_storage
+from ..io.recordings.bags.storage import Storage
 from ..io.settings_file import parse_value
+from ..io.tf_poses import FIX_MESSAGE, POSE_MESSAGES
 from .options import PARAMETERS
+from .playlist import PICTURES, absolute
 
+TOPICS = {
+    "image": "The camera's image topic; by default `image`, or a bag's only one.",
+    "camera_info": "Its CameraInfo topic, if that is not beside the image topic.",
+    "depth": "A depth image topic that is registered to the image.",
+    "pose": "A PoseStamped or Odometry topic with the body's pose, where tf has none.",
+    "fix": "A NavSatFix topic, for latitudes and longitudes.",
+    "boxes": "Another detector's Detection2DArray topic.",
+}
+_TOPIC = re.compile(r"(?!(true|false)$)[a-z_/~{][\w/{}]*", re.IGNORECASE)
+_RATE = Spec("rate", 1.0, "How many times its recorded speed a bag is played at, at most.", (0.001, 1000.0))
 # Each with its default and its description. What is left empty is not passed on, so that it cannot undo params_file.
 ARGUMENTS = {
-    "image": ("", "The camera's image topic; by default `image`, or a bag's only one."),
-    "camera_info": ("", "Its CameraInfo topic, if that is not beside the image topic."),
+    **{name: ("", about) for name, about in TOPICS.items()},
     "params_file": ("", "A YAML file of parameters; config/moving_bg.yaml lists them."),
     "namespace": ("", "The node's namespace; one for each camera."),
-    "bag": ("", "A bag, of which the topics that the node reads are played once it is ready."),
+    "bag": ("", "A bag, of which the topics that the node reads are played, with no frame lost."),
+    "rate": ("1", _RATE.help),
     "rviz": ("false", "Whether to show the overlay in RViz."),
 } | {
     name: ("", spec.help + (f" One of {', '.join(spec.choices)}." if spec.choices else ""))
     for name, spec in PARAMETERS.items()
 }
+_MUST_BE_RECORDED = {  # Another node may well supply the calibration, or boxes.
+    "depth": (PICTURES, "depth image"),
+    "pose": (POSE_MESSAGES, "PoseStamped or Odometry"),
+    "fix": ((FIX_MESSAGE,), "NavSatFix"),
+}
 _TRANSPORTS = {topics.IMAGE: "raw", topics.COMPRESSED_IMAGE: "compressed"}
-_NEVER_PLAYED = ("/clock", "/parameter_events")  # Every node reads these.
 
 
 def misspelt(names: Iterable[object]) -> Iterator[str]:
@@ -38,14 +53,18 @@ def misspelt(names: Iterable[object]) -> Iterator[str]:
             yield f"{name} is not an argument of the detector's; did you mean {near[0]}?"
 
 
-def is_a_robots_model(text: str) -> bool:
-    """Many robots' launch files have a `model` of their own, which every file that they include inherits."""
-    return bool(text) and not difflib.get_close_matches(text, PARAMETERS["model"].choices, cutoff=0.8)
+def meant_for_others(given: Mapping[str, str]) -> list[str]:
+    """Robots' launch files have a `model`, a `depth` or a `pose` of their own, which every included file inherits."""
+    names = [name for name in TOPICS if given[name] and not _TOPIC.fullmatch(given[name])]
+    is_ours = not given["model"] or difflib.get_close_matches(given["model"], PARAMETERS["model"].choices, cutoff=0.8)
+    return names + ["model"] * (not is_ours)
 
 
 def node_arguments(given: Mapping[str, str]) -> list[str]:
     """As `--set`, since ROS lets a parameter file beat later ones, by how it is keyed. Raises SettingError."""
-    chosen = {name: given[name] for name in PARAMETERS if given[name]}
+    # A robot's parameter file may say best effort, for its camera's sake.
+    chosen = {"use_sim_time": "true", "reliability": "reliable"} if given["bag"] else {}
+    chosen |= {name: given[name] for name in PARAMETERS if given[name]}
     for name, text in chosen.items():
         parse_value(PARAMETERS[name], text)
     return [f"--set={name}={text}" for name, text in chosen.items()] + ["--replay"] * bool(given["bag"])
@@ -63,45 +82,35 @@ def existing(given: Mapping[str, str], name: str) -> Path:
     return path.absolute()
 
 
-class Replay:
-    """A bag of which only what the node reads is played: a recorded /cmd_vel must not drive the robot."""
+def parse_rate(text: str) -> float:
+    return float(parse_value(_RATE, text))
 
-    def __init__(self, path: Path) -> None:
-        self.path = path.parent if path.name == "metadata.yaml" else path
-        if self.path.name.lower().endswith((".bag", ".bag.active")):
-            raise InputError(f"ROS 2 cannot play {path}, a ROS 1 bag; `moving-bg detect` reads it")
-        try:
-            self._counts: Counter[Topic] = open_storage(self.path).counts
-        except InputError as error:
-            raise InputError(f"bag {path}: {error}") from None
-        except ImportError as error:
-            raise InputError(
-                f"bag {path}: give its folder, with metadata.yaml; a bare file needs {error.name}"
-            ) from None
 
-    def camera(self, transport: str) -> tuple[str, str]:
-        """The only image topic, and its transport. Of several, one that is called `image` is left to the node."""
-        choices = topics.cameras(self._counts, [kind for kind, name in _TRANSPORTS.items() if transport in ("", name)])
-        if len(choices) == 1:
-            return choices[0][0], _TRANSPORTS[choices[0][1]]
-        if any(name.removesuffix("/compressed").endswith("/image") for name, _ in choices):
-            return "", transport
-        raise InputError(self._no_choice("the bag has several image topics"))
+def camera_of(bag: Storage, given: Mapping[str, str]) -> tuple[str, str]:
+    """The only image topic, and its transport. Of several, one that is called `image` is left to the node."""
+    transport = given["image_transport"]
+    choices = topics.cameras(bag.counts, [kind for kind, name in _TRANSPORTS.items() if transport in ("", name)])
+    choices = [topic for topic in choices if absolute(topic[0]) != absolute(given["depth"])]
+    if len(choices) == 1:
+        return absolute(choices[0][0]), _TRANSPORTS[choices[0][1]]
+    if any(name.removesuffix("/compressed").endswith("/image") for name, _ in choices):
+        return "", transport
+    raise InputError(no_camera_message(bag, f"the bag has {'several' if choices else 'no such'} image topics"))
 
-    def command(self, subscriptions: Iterable[tuple[str, list[str]]], clock: bool) -> list[str]:
-        """`subscriptions` are the running node's, and so follow every remapping and parameter."""
-        read = [(name, kind) for name, kinds in subscriptions for kind in kinds if name not in _NEVER_PLAYED]
-        played = sorted(topic for topic in read if self._counts[topic])
-        if not any(kind in _TRANSPORTS for _, kind in played):  # Without a topic, the player would play them all.
-            wanted = ", ".join(f"{name} ({kind})" for name, kind in read if kind in _TRANSPORTS)
-            raise InputError(self._no_choice(f"the bag has no images on {wanted}"))
-        # The delay lets the node find the player's publishers, and match their QoS, before the first frame.
-        options = ["--delay", "2", "--wait-for-all-acked", "2000", *(["--clock", "100"] if clock else [])]
-        return ["ros2", "bag", "play", str(self.path), *options, "--topics", *(name for name, _ in played)]
 
-    def _no_choice(self, problem: str) -> str:
-        if choices := topics.cameras(self._counts, _TRANSPORTS):
-            return f"{problem}; choose one with image:= and image_transport:={topics.listed(self._counts, choices)}"
-        if video := topics.cameras(self._counts):
-            return f"{video[0][0]} is a video stream, which the node cannot decode; run `moving-bg detect` on the bag"
-        return topics.no_images_message(self._counts)
+def recorded_topics(bag: Storage, given: Mapping[str, str], outer_namespace: str = "") -> dict[str, str]:
+    """The bag's names for the topics that were given. One that it lacks would quietly give other results."""
+    found = {}
+    for name, (types, what) in _MUST_BE_RECORDED.items():
+        if given[name]:
+            path = PurePosixPath("/", outer_namespace, given["namespace"], given[name])
+            found[name] = absolute(topics.named_topic(bag.counts, str(path), types, what)[0])
+    return found
+
+
+def no_camera_message(bag: Storage, problem: str) -> str:
+    if choices := topics.cameras(bag.counts, _TRANSPORTS):
+        return f"{problem}; choose one with image:= and image_transport:={topics.listed(bag.counts, choices)}"
+    if video := topics.cameras(bag.counts):
+        return f"{video[0][0]} is a video stream, which the node cannot decode; run `moving-bg detect` on the bag"
+    return topics.no_images_message(bag.counts)

@@ -27,6 +27,7 @@ from .options import PARAMETERS
 from .outputs import MESSAGES, Outputs
 from .parameters import Parameters
 from .process import StartError, run
+from .receipts import Receipts
 from .tf_input import gives_metres
 from .viewer import Viewer
 
@@ -46,12 +47,13 @@ class DetectorNode(LifecycleNode):
         except SettingError as error:
             self.destroy_node()
             raise StartError(error) from error
-        world_frame, diagnostics = str(self._config.options["world_frame"]), Diagnostics(self, replay)
+        world_frame, self._diagnostics = str(self._config.options["world_frame"]), Diagnostics(self, replay)
+        self._receipts = Receipts(self) if replay else None
         world = WorldMessageBuilder(MESSAGES, world_frame) if gives_metres(self, world_frame) else None
         self._outputs, self._viewer = Outputs(self, world), Viewer(self, world)
         self.create_service(Trigger, "~/reset", self._on_reset)
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # A paused simulation must not pause the watchdogs.
-        self.create_timer(1.0, lambda: diagnostics.report(self._loop), clock=steady)
+        self.create_timer(1.0, lambda: self._diagnostics.report(self._loop), clock=steady)
         self.create_timer(_FOLLOW_PERIOD_S, self._follow_publishers, clock=steady)
         self._refuse_impossible_transitions()
 
@@ -103,6 +105,7 @@ class DetectorNode(LifecycleNode):
     def _deactivate(self) -> None:
         if self._loop is not None:
             self._loop.close()
+            self._diagnostics.losses.finish(self._loop.losses)
             self._loop = None
             self._config.detector.reset()
 
@@ -118,7 +121,9 @@ class DetectorNode(LifecycleNode):
         return Trigger.Response(success=True, message="the next frame starts a new background")
 
     def _follow_publishers(self) -> None:
-        if self._loop is not None:
+        if self._receipts is not None:
+            self._receipts.follow(self._loop)
+        elif self._loop is not None:
             self._loop.follow()
 
     def _refuse_impossible_transitions(self) -> None:
@@ -155,7 +160,7 @@ def _from_command_line() -> DetectorNode:
     parser = argparse.ArgumentParser(prog="detector_node", description=__doc__, allow_abbrev=False)
     add = parser.add_argument
     add("--set", type=_override, action="append", default=[], metavar="NAME=VALUE", help="wins over every file")
-    add("--replay", action="store_true", help="the frames come from a bag, so a pause in them is not logged")
+    add("--replay", action="store_true", help="for a bag: answer bag_player, and log no pause in the frames")
     arguments, others = parser.parse_known_args(remove_ros_args()[1:])
     node = DetectorNode(arguments.set, arguments.replay)
     if others:

@@ -38,6 +38,8 @@ class MatchingSubscription:
         self.mismatch = ""  # in words, if the topic is published only in another type
         self.publishers: list[Any] = []
         self.lost = 0  # messages that were sent but never came, where the middleware numbers them
+        self.missed_at_start = 0  # likewise, those that a new publisher sent before it had found this subscription
+        self._was_first = False  # This was there before the publisher, and has not heard it yet.
         self._node, self._callback, self._reliability, self._latched = node, callback, reliability, latched
         self._subscription: Subscription | None = None
         self._senders: set[bytes] = set()
@@ -53,6 +55,7 @@ class MatchingSubscription:
         senders = {bytes(each.endpoint_gid) for each in self.publishers}
         if senders != self._senders:
             self._senders, self._last_number = senders, 0
+        self._was_first |= not senders
         self.mismatch = ""
         if offered and not self.publishers:
             self.mismatch = f"{self.topic} carries {offered[0]}, not {' or '.join(map(type_name, self._kinds))}"
@@ -87,6 +90,8 @@ class MatchingSubscription:
 
     def _count_and_deliver(self, message: Any, info: dict[str, Any]) -> None:
         number = info.get("publication_sequence_number") or 0
+        if self._was_first:
+            self.missed_at_start, self._was_first = self.missed_at_start + max(number - 1, 0), False
         if len(self._senders) == 1 and 0 < self._last_number < number:
             self.lost += number - self._last_number - 1
         self._last_number = max(self._last_number, number)

@@ -34,9 +34,9 @@ def bag(tmp_path):
     }.items():
         topic = {"name": name, "type": kind, "serialization_format": "cdr"}
         writer.create_topic(
-            rosbag2.TopicMetadata(**topic | ({} if os.environ["ROS_DISTRO"] == "humble" else {"id": 0}))
+            rosbag2.TopicMetadata(**topic | ({} if os.environ.get("ROS_DISTRO") == "humble" else {"id": 0}))
         )
-    for index, image in enumerate(stream()):  # Slowly, so that a busy machine keeps up.
+    for index, image in enumerate(stream()):
         for name, message in {"/drone/image_raw": image, "/drone/cmd_vel": Twist()}.items():
             writer.write(name, serialize_message(message), Time(seconds=1000 + index / 4).nanoseconds)
     del writer  # which closes the bag
@@ -83,7 +83,10 @@ def test_an_including_file_keeps_its_own_arguments(tmp_path, ours):
 
 def test_a_bags_camera_alone_is_played_from_its_first_frame_and_then_the_launch_ends(bag):
     seen = [image.header for image, result in zip(stream(), expected(stream()), strict=True) if result.state.can_see]
-    with Client("listener") as client, launched("detect.launch.py", "namespace:=replay", f"bag:={bag}") as launch:
+    with (
+        Client("listener") as client,
+        launched("detect.launch.py", "namespace:=replay", f"bag:={bag}", "rate:=4") as launch,
+    ):
         client.listen(Detection2DArray, "/replay/moving_bg/detections")
         client.listen(Twist, "/drone/cmd_vel")
         assert client.wait(lambda: launch.process.poll() is not None, START_TIMEOUT_S), launch.log

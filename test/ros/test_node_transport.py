@@ -85,6 +85,7 @@ def test_under_overload_the_newest_frame_wins_and_drops_are_counted(rig):
     assert 0 < dropped <= 200 - len(statuses)
     if hasattr(rig.get_publishers_info_by_topic(rig.camera.topic_name)[0], "topic_type_hash"):  # not on Humble
         assert dropped == 200 - len(statuses)
+    rig.until_logged("For a bag, give the launch file bag:=")
     rig.reset()
     rig.check(stream(), expected(stream()))
 

@@ -12,6 +12,8 @@ from typing import Any, NamedTuple, Protocol
 Topic = tuple[str, str]  # name, type
 Bytes = bytes | memoryview
 ALL_TIME = range(-(2**63), 2**63 - 1)
+LOOK_AHEAD_NS = 10**9  # Nothing waits for a recording, so a pose or depth that came this late still counts.
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # CDR starts with a zero, so this marks a message that was compressed by itself
 
 
 class DamageError(Exception):

@@ -12,10 +12,9 @@ from rosbags.typesys.store import Typestore
 
 from ....core.limits import FrameError
 from ...tf_poses import TF_MESSAGE
-from .bag_file import BagMessage, zstd
+from .bag_file import ZSTD_MAGIC, BagMessage, zstd
 from .topics import COMPRESSED_VIDEO, FFMPEG_PACKET
 
-_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # CDR starts with a zero, so this marks a message that was compressed by itself
 _VIDEO_FIELDS = {
     FFMPEG_PACKET: "std_msgs/Header header, int32 width, int32 height, string encoding, uint64 pts, uint8 flags, "
     "bool is_bigendian, uint8[] data",
@@ -40,7 +39,7 @@ def parsed(message: BagMessage) -> Any:
     try:
         if message.is_ros1:
             return definition.deserialize_ros1(data, 0, definition.cls, types)[0]
-        data = zstd().decompress(data) if data[:4] == _ZSTD_MAGIC else data
+        data = zstd().decompress(data) if data[:4] == ZSTD_MAGIC else data
         if data[:2] not in (b"\0\0", b"\0\1"):
             raise ValueError("it is not in plain CDR")
         read = definition.deserialize_cdr_le if data[1] else definition.deserialize_cdr_be

@@ -13,14 +13,13 @@ from ...depths import Depths
 from ...errors import InputError
 from ...tf_poses import FIX_MESSAGE, POSE_MESSAGES, TF_MESSAGE, TfPoses
 from ...transforms import HISTORY_NS
-from ..recording import NS_PER_S, RecordedFrame
+from ..recording import RecordedFrame
 from ..selection import Selection
-from .bag_file import ALL_TIME, BagMessage, Topic
+from .bag_file import ALL_TIME, LOOK_AHEAD_NS, BagMessage, Topic
 from .parsing import parsed
 from .storage import Storage
 from .topics import named_topic, tf_topics
 
-LOOK_AHEAD_NS = NS_PER_S  # Nothing waits for a recording, so a message that came late still counts.
 _MOST_DEPTHS = 64
 
 
