@@ -12,8 +12,8 @@ Item = TypeVar("Item")
 
 DEPTH = 6
 _OVERLOAD = 0.85  # the share of the time between frames that the detector may use, and still catch up
-_HISTORY = 21  # Medians over this many frames are not moved by one stall.
-_FEWEST_TIMINGS = 5  # frames; the first two are slow, as they allocate the model
+_HISTORY = 21  # frames
+_FEWEST_TIMINGS = 15  # frames; the first five are slow, as the networks look at each
 
 
 class Backlog(Generic[Item]):
@@ -66,4 +66,7 @@ class Backlog(Generic[Item]):
             return statistics.median(self._intervals_s or [math.nan])
 
     def _overloaded(self) -> bool:
-        return len(self._work_s) >= _FEWEST_TIMINGS and statistics.median(self._work_s) > _OVERLOAD * self.interval_s
+        """By the mean, since a key frame takes ten times as long as the others; but one stall does not count."""
+        if len(self._work_s) < _FEWEST_TIMINGS:
+            return False
+        return statistics.fmean(sorted(self._work_s)[:-1]) > _OVERLOAD * self.interval_s

@@ -15,7 +15,7 @@ from .patience import Patience
 from .subscription import MatchingSubscription, remapping_of
 
 DEPTH_LAG_S = 0.1  # A driver takes up to this much longer over depth than over its image.
-_MOST_KEPT = 2 * DEPTH  # for the frames that wait, and those still on their way
+_MOST_KEPT = DEPTH + 2  # for the frames that wait, and those still on their way
 
 
 class DepthInput:

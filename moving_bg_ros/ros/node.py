@@ -17,12 +17,12 @@ from std_srvs.srv import Trigger
 
 from ..core.settings import SettingError, unknown_name_message
 from ..detector import Detector
-from ..io.images.depth import compile_depth_decoder
 from ..io.messages import NODE_NAME
 from ..io.settings_file import parse_value
 from ..io.world_messages import WorldMessageBuilder
 from .diagnostics import Diagnostics
 from .frame_loop import FrameLoop
+from .kernels import load_kernels
 from .options import PARAMETERS
 from .outputs import MESSAGES, Outputs
 from .parameters import Parameters
@@ -94,7 +94,6 @@ class DetectorNode(LifecycleNode):
     def _configure(self) -> None:
         self.get_logger().info("loading the kernels; the first start compiles them, which takes about a minute")
         _prepare(self._config.detector)
-        compile_depth_decoder()
         self._configured = True
 
     def _activate(self) -> None:
@@ -143,7 +142,7 @@ class DetectorNode(LifecycleNode):
 
 def _prepare(detector: Detector) -> None:
     cv2.setNumThreads(detector.settings.threads)
-    detector.compile()
+    load_kernels(detector)
 
 
 def _override(text: str) -> Parameter:

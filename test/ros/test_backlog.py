@@ -29,9 +29,11 @@ def test_one_that_cannot_gets_the_newest_frame(frames):
     assert (backlog.take(), backlog.dropped) == (frames - 1, frames - 1)
 
 
-def test_a_slow_first_frame_is_no_overload():
+@given(st.integers(1, 40))
+def test_a_slow_start_and_slow_key_frames_are_no_overload(frames):
     backlog = Backlog()
-    backlog.worked(0.15)
+    for work_s in [0.15, *[0.04] * 4, *[0.004, 0.004, 0.04] * 12][:frames]:
+        backlog.worked(work_s)
     for index in range(DEPTH):
         backlog.put(index, index / 30)
     assert backlog.dropped == 0
