@@ -1,5 +1,6 @@
 """Writes the parameter lists in config/moving_bg.yaml and docs/node.md from the code. A test compares them."""
 
+import itertools
 import re
 from pathlib import Path
 
@@ -26,20 +27,24 @@ def allowed(spec: Spec) -> str:
     return " to ".join(map(str, spec.limits)) if spec.limits else ", ".join(spec.choices)
 
 
+def about(spec: Spec) -> str:
+    return spec.help + (f" ({allowed(spec)})" if allowed(spec) else "")
+
+
 def yaml_entry(spec: Spec) -> str:
     chosen_elsewhere = spec.name in {"preset", *OPTIONS} or any(spec.name in preset for preset in PRESETS.values())
-    about = spec.help + (f" ({allowed(spec)})" if allowed(spec) else "")
-    return f"    # {about}\n    {'# ' * chosen_elsewhere}{spec.name}: {default_of(spec)}\n"
+    return f"    # {about(spec)}\n    {'# ' * chosen_elsewhere}{spec.name}: {default_of(spec)}\n"
 
 
 def table(specs: dict[str, Spec]) -> str:
-    rows = [f"| `{name}` | `{default_of(spec)}` | {allowed(spec)} | {spec.help} |\n" for name, spec in specs.items()]
-    return "| parameter | default | allowed | meaning |\n| --- | --- | --- | --- |\n" + "".join(rows)
+    rows = [f"| `{name}` | `{default_of(spec)}` | {about(spec)} |\n" for name, spec in specs.items()]
+    return "| parameter | default | meaning |\n| --- | --- | --- |\n" + "".join(rows)
 
 
 def contents() -> dict[Path, str]:
     page = (ROOT / "docs/node.md").read_text(encoding="utf-8")
-    for marker, specs in (("settings", SPECS), ("options", OPTIONS)):
+    usual = dict(itertools.takewhile(lambda item: item[0] != "model", SPECS.items()))  # The rest are for the papers.
+    for marker, specs in (("settings", usual), ("options", OPTIONS)):
         page = re.sub(rf"(<!-- {marker}: make reference -->\n)(\|.*\n)*", rf"\g<1>{table(specs)}", page)
     listing = YAML_HEAD + "\n".join(map(yaml_entry, (SPECS | OPTIONS).values()))
     return {ROOT / "docs/node.md": page, ROOT / "config/moving_bg.yaml": listing}

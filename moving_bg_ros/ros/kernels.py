@@ -78,7 +78,7 @@ def _drop_intermediate_code() -> None:
 
 
 def _release_compiler() -> None:
-    """LLVM's 70 MB of code have linked the kernels, and now lie idle. If they are needed, the system maps them again."""
+    """LLVM's 70 MB of code have linked the kernels, and now lie idle. The system maps them again if need be."""
     with suppress(OSError):  # It is not Linux.
         for start, end, changed_kb in _COMPILER_PAGES.findall(Path("/proc/self/smaps").read_bytes()):
             if not int(changed_kb):  # The loader's changes are not in the file.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Final
@@ -14,6 +15,7 @@ from ...core.results import Result
 from ..messages import NODE_NAME, RESULT_TYPES, VISION_MSGS, FrameStats, MessageBuilder
 from ..recordings.recording import NS_PER_S, RecordedFrame
 from ..world_messages import WORLD_TYPES, WorldMessageBuilder
+from .syncing import SAVE_EVERY_S
 
 _METADATA_VERSION: Final = 8  # Humble rejects 9.
 
@@ -28,6 +30,7 @@ class BagWriter:
         self._writer.open()
         self._connections: dict[str, Any] = {}
         self._connect(RESULT_TYPES)
+        self._saved_ns = 0
 
     def write(self, frame: RecordedFrame, result: Result, stats: FrameStats) -> None:
         """With the frame's header, and at the time it was recorded, so that the two bags play side by side."""
@@ -51,6 +54,17 @@ class BagWriter:
         for name, message in messages.items():
             connection = self._connections[name]
             self._writer.write(connection, time_ns, self._types.serialize_cdr(message, connection.msgtype))
+        if abs(time_ns - self._saved_ns) >= SAVE_EVERY_S * NS_PER_S:
+            self._saved_ns = time_ns
+            self._save()
+
+    def _save(self) -> None:
+        """So that a killed run loses little. rosbags has no public way, and would hold a megabyte back."""
+        with suppress(AttributeError):
+            storage: Any = self._writer.storage
+            if storage.chunk.bio.tell():
+                storage.close_chunk()
+            storage.bio.flush()
 
     def _connect(self, kinds: dict[str, str]) -> None:
         for name, kind in kinds.items():
