@@ -119,10 +119,8 @@ class MessageBuilder:
             message.header, message.id, message.results[0].hypothesis.score = header, str(found.id), float(found.score)
         return self.new(RESULT_TYPES["detections"], header=header, detections=self._detections[:count])
 
-    def tracks(
-        self, header: Any, result: Result, calibration: Calibration | None = None, pose: FoundPose = NO_POSE
-    ) -> Any:
-        return self.cloud(header, track_rows(result, calibration, pose), is_dense=False)
+    def tracks(self, header: Any, result: Result, pose: FoundPose = NO_POSE) -> Any:
+        return self.cloud(header, track_rows(result, pose), is_dense=False)
 
     def cloud(self, header: Any, rows: np.ndarray, is_dense: bool) -> Any:
         """A PointCloud2 of records."""
@@ -203,13 +201,10 @@ class MessageBuilder:
         return self.class_of(type_name)(**fields)
 
 
-def track_rows(result: Result, calibration: Calibration | None, pose: FoundPose = NO_POSE) -> np.ndarray:
+def track_rows(result: Result, pose: FoundPose = NO_POSE) -> np.ndarray:
     """A row for each detection, in their order. Without a calibration the bearings are NaN."""
     centres = np.array([each.centre for each in result.detections]).reshape(-1, 2)
-    bearings = np.full((len(centres), 3), np.nan)
-    if calibration is not None:
-        height, width = result.mask.shape
-        bearings = calibration.scaled_to(width, height).bearings(centres)
+    bearings = result.calibration.bearings(centres) if result.calibration else np.full((len(centres), 3), np.nan)
     places = [each.position for each in result.detections]
     degrees = pose.earth.degrees(places) if pose.earth and places else np.full((len(places), 2), np.nan)
     rows = [(*_values(each, ray), *at) for each, ray, at in zip(result.detections, bearings, degrees, strict=True)]

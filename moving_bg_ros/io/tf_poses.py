@@ -26,7 +26,7 @@ TF_OPTIONS = {
         Spec("ground_frame", "", "The ground is level, through this frame's origin; by default `world_frame`."),
     )
 }
-OLDEST_NS = 0  # Until the next pose comes, the detector carries one of up to this age forward.
+OLDEST_NS = 500 * 10**6  # Until the next pose comes, the detector carries one of up to this age forward.
 _BODY = "base_link"  # whose pose a PoseStamped is; a prefix such as uav1/ may come before it
 
 
@@ -146,7 +146,7 @@ def process_with(
     detector: Detector, image: Image, stamp: float | None, pose: FoundPose, depth: FoundDepth = NO_DEPTH
 ) -> Result:
     """The detector's result, which also says why a pose or depth was missing."""
-    result = detector.process(image, stamp, pose.world_from_camera, pose.ground_z, depth.values)
+    result = detector.process(image, stamp, pose.world_from_camera, pose.ground_z, depth.values, pose_stamp=pose.stamp)
     if depth.missing:
         result = replace(result, depth_reason=depth.missing)
     return replace(result, ground=None, pose_reason=pose.missing) if pose.missing else result

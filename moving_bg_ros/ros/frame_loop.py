@@ -151,7 +151,7 @@ class FrameLoop:
         processing_s = time.monotonic() - started
 
         if result.state.can_see:
-            self._outputs.publish_objects(header, result, calibration, pose)
+            self._outputs.publish_objects(header, result, pose)
         latency_s = self._clock.now().nanoseconds * 1e-9 - stamp if stamp else math.nan
         counts = self.dropped, self.health.malformed
         stats = FrameStats(processing_s, latency_s, *counts, depth.values is not None, pose.earth_missing)

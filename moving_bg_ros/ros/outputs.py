@@ -13,7 +13,6 @@ from rclpy.node import Node
 from rclpy.publisher import Publisher
 from std_msgs.msg import Header
 
-from ..core.calibration import Calibration
 from ..core.results import Result
 from ..io.messages import RESULT_TYPES, FrameStats, MessageBuilder
 from ..io.tf_poses import FoundPose
@@ -53,10 +52,10 @@ class Outputs:
         }
         self.boxes = node.create_publisher(message_class(RESULT_TYPES["detections"]), "~/boxes", _DEPTH)
 
-    def publish_objects(self, header: Header, result: Result, calibration: Calibration | None, pose: FoundPose) -> None:
+    def publish_objects(self, header: Header, result: Result, pose: FoundPose) -> None:
         """Smallest first, so that the detections never wait for the mask."""
         publish_if_wanted(self._publishers["detections"], MESSAGES.detections, header, result)
-        publish_if_wanted(self._publishers["tracks"], MESSAGES.tracks, header, result, calibration, pose)
+        publish_if_wanted(self._publishers["tracks"], MESSAGES.tracks, header, result, pose)
         if self._world and result.ground:
             self._world.frame = pose.frame
             if self._publishers["obstacles"].get_subscription_count() and result.obstacles is not None:

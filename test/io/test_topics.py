@@ -1,3 +1,4 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -22,18 +23,18 @@ def camera_info(roi=(0, 0, 0, 0)):
 
 
 def test_a_track_row_without_a_calibration_has_no_bearing():
-    (row,) = track_rows(RESULT, None).tolist()
+    (row,) = track_rows(RESULT).tolist()
     assert row[:6] == (3, 260, 120, 4, -2, 0.5)
     assert np.isnan(row[6:9]).all() and np.isnan(row[10:]).all()
 
 
-def test_the_bearing_comes_from_a_calibration_of_another_size():
-    (row,) = track_rows(RESULT, Calibration(640, 480, 200, 200, 320.5, 240.5)).tolist()
+def test_the_bearing_comes_from_the_lens_in_force():
+    (row,) = track_rows(replace(RESULT, calibration=Calibration(320, 240, 100, 100, 160, 120))).tolist()
     assert row[6:9] == pytest.approx((0.5**0.5, 0, 0.5**0.5), abs=1e-6)
 
 
 def test_no_detections_make_an_empty_table():
-    assert len(track_rows(Result(State.OK, RESULT.mask), Calibration(640, 480, 200, 200, 320, 240))) == 0
+    assert len(track_rows(Result(State.OK, RESULT.mask, calibration=Calibration(320, 240, 100, 100, 160, 120)))) == 0
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ from rosbags import rosbag2
 from sample_recordings import BagMaker, run_of
 from sensor_msgs.msg import CameraInfo, CompressedImage, NavSatFix, PointCloud2
 from std_msgs.msg import Header
-from test_node_metres import BASE_FROM_OPTICAL, LATCHED, last_on, their_boxes
+from test_node_metres import BASE_FROM_OPTICAL, LATCHED, last_on, their_boxes, xyz
 from vision_msgs.msg import Detection2DArray, Detection3DArray
 
 from moving_bg_ros import Detection, Result, State
@@ -153,6 +153,16 @@ def test_tracks_are_on_the_earth_as_the_command_line_has_them(rig, tmp_path, sta
         assert rows_of(deserialize_message(data, PointCloud2))[name] == pytest.approx(rows[name], abs=1e-7, rel=0)
 
 
+def test_poses_at_a_third_of_the_cameras_rate_place_every_frame_before_the_next_one_comes(rig):
+    sent = list(shots(300, count=24))
+    for shot in (each for number, each in enumerate(sent) if number % 3):
+        del shot["pose"]
+    assert all(each["pose_used"] == "true" for each in play(rig, sent)[4:])
+    found, truth = last_on(rig, "objects", sent[-1]["image"]).detections, flight()[1][23]
+    places = np.array([xyz(each.results[0].pose.pose.position) for each in found])
+    assert np.median(np.linalg.norm(places[:, None] - truth.places[truth.is_mover], axis=2).min(axis=1)) < 1.5
+
+
 @pytest.mark.parametrize(("start_s", "words"), [(400, "before the image"), (500, "must be aligned")])
 def test_without_usable_depth_all_else_goes_on(rig, start_s, words):
     sent = list(shots(start_s, count=8))
@@ -209,7 +219,7 @@ def test_letterboxed_boxes_are_judged_and_those_of_another_type_are_named(rig):
 def test_the_example_turns_a_gimbal_to_the_oldest_track_and_stops_it_when_blind(graph):
     example, namespace = Path(__file__).parents[2] / "examples/point_gimbal.py", f"/gimbal{os.getpid()}"
     found = Detection((10, 200, 20, 20), 1, 1.0, (0, 0), 0.1), Detection((250, 10, 20, 20), 2, 1.0, (0, 0), 3.0)
-    cloud = MESSAGES.tracks(Header(), Result(State.OK, np.zeros((240, 320), np.uint8), found), flight()[0])
+    cloud = MESSAGES.tracks(Header(), Result(State.OK, np.zeros((240, 320), np.uint8), found, calibration=flight()[0]))
     with Client("gimbal", namespace) as client, Child(str(example), *ros_arguments([f"__ns:={namespace}"])) as child:
         tracks, rates = client.create_publisher(PointCloud2, "moving_bg/tracks", 1), client.heard["gimbal/rates"]
         client.listen(TwistStamped, "gimbal/rates")

@@ -125,7 +125,10 @@ def test_without_a_usable_pose_pixels_go_on_and_metres_stop(rig, fault):
     assert (status.status[0].message, LEVELS[status.status[0].level]) == ("ok", "WARN")
     assert fault in values_of(status)["pose_reason"] and last_on(rig, "detections", sent[-1][0]).detections
     assert [each.action for each in last_on(rig, "objects/markers", sent[-1][0]).markers] == [3], "only the wipe"
-    assert not rig.heard["moving_bg/objects"] and not rig.heard["moving_bg/obstacles"]
+    carried = [image.header.stamp for image, _ in sent[: FPS // 2 + 1] if fault != "optical"]
+    assert all(
+        each.header.stamp in carried for name in ("objects", "obstacles") for each in rig.heard[f"moving_bg/{name}"]
+    )
     rig.until_diagnosed(lambda: rig.send([sent[-1][0]]) and None, level="WARN", pose_reason=fault)
 
 

@@ -29,7 +29,7 @@ def test_every_output_equals_the_apis_result(rig):
     assert [(each.name, each.offset) for each in tracks.fields] == [(n, at) for n, (_, at) in TRACK_ROW.fields.items()]
     rows = np.frombuffer(tracks.data, TRACK_ROW).tolist()
     assert len(rows) == tracks.width
-    bearing, metres = [np.nan] * 3, [np.nan] * 15
+    bearing, metres = [np.nan] * 3, [np.nan] * 17
     wanted = [(d.id, *d.centre, *d.velocity, d.score, *bearing, d.age_s, *metres) for d in results[-1].detections]
     np.testing.assert_allclose(rows, wanted, rtol=1e-6)
 

@@ -42,7 +42,7 @@ class BagWriter:
         if result.state.can_see:
             messages["mask"] = self._messages.image(header, result.mask)
             messages["detections"] = self._messages.detections(header, result)
-            messages["tracks"] = self._messages.tracks(header, result, frame.calibration, frame.pose)
+            messages["tracks"] = self._messages.tracks(header, result, frame.pose)
         self._world.frame = frame.pose.frame or self._world.frame
         if self._world.frame:
             self._connect(WORLD_TYPES)
