@@ -77,7 +77,8 @@ class Receipts:
             if taken_from:
                 self._receipt.taken[taken_from] = self._receipt.taken.get(taken_from, 0) + 1
             self._receipt.is_idle = self._loop is None or self._loop.is_idle
-            self._publisher.publish(String(data=json.dumps(vars(self._receipt))))
+            if self._receipt.is_idle or not taken_from:  # Otherwise one follows when the frame is done.
+                self._publisher.publish(String(data=json.dumps(vars(self._receipt))))
 
     def _players_topics(self) -> list[str]:
         player = player_name(self._node.get_name()), self._node.get_namespace()
