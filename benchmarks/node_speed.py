@@ -20,9 +20,10 @@ def ready_s():
 
 def start_up():
     with tempfile.TemporaryDirectory() as cache, patch.dict(os.environ, NUMBA_CACHE_DIR=cache):
-        cold_s = ready_s()
+        with Bench() as cold:
+            cold_s, cold_mb = cold.ready_s, cold.memory_mb("VmHWM")
         warm_s = median(ready_s() for _ in range(3))
-    print(f"node ready: {warm_s:.2f} s with a warm cache, {cold_s:.1f} s with none")
+    print(f"node ready: {warm_s:.2f} s with a warm cache, {cold_s:.1f} s with none, then at {cold_mb:.0f} MB")
 
 
 def overhead(video, seconds, tf, depth):

@@ -17,7 +17,7 @@ from .frame_loop import FrameLoop
 from .health import LOST_WITHOUT
 from .losses import Losses
 from .middleware import discovery_advice, large_image_advice
-from .outputs import MESSAGES
+from .outputs import MESSAGES, new_publisher
 from .subscription import MatchingSubscription, type_name
 from .throttled_log import ThrottledLog
 
@@ -28,7 +28,7 @@ _VIDEO_TYPES = {COMPRESSED_VIDEO, FFMPEG_PACKET}
 class Diagnostics:
     def __init__(self, node: Node, replay: bool) -> None:
         self._node, self._replay = node, replay
-        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._publisher = new_publisher(node, DiagnosticArray, "/diagnostics", 10)
         self._log = ThrottledLog(node.get_logger())
         self._middleware = get_rmw_implementation_identifier()
         self._dropped = 0

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from rclpy.node import Node
-from rclpy.publisher import Publisher
+from rclpy.publisher import Publisher, PublisherEventCallbacks
 from std_msgs.msg import Header
 
 from ..core.results import Result
@@ -37,6 +37,13 @@ def as_data(flat: np.ndarray) -> array.array[int]:
 MESSAGES = MessageBuilder(message_class, as_data)
 
 
+def new_publisher(node: Node, kind: type, topic: str, depth: int) -> Publisher:
+    """Without rclpy's default event handlers: the executor goes through them all for each message that comes in."""
+    return node.create_publisher(
+        kind, topic, depth, event_callbacks=PublisherEventCallbacks(use_default_callbacks=False)
+    )
+
+
 def publish_if_wanted(publisher: Publisher, build: Callable[..., Any], *arguments: Any) -> None:
     if publisher.get_subscription_count():
         publisher.publish(build(*arguments))
@@ -48,9 +55,9 @@ class Outputs:
         self._world = world
         kinds = RESULT_TYPES | ({name: WORLD_TYPES[name] for name in ("objects", "obstacles")} if world else {})
         self._publishers = {
-            name: node.create_publisher(message_class(kind), f"~/{name}", _DEPTH) for name, kind in kinds.items()
+            name: new_publisher(node, message_class(kind), f"~/{name}", _DEPTH) for name, kind in kinds.items()
         }
-        self.boxes = node.create_publisher(message_class(RESULT_TYPES["detections"]), "~/boxes", _DEPTH)
+        self.boxes = new_publisher(node, message_class(RESULT_TYPES["detections"]), "~/boxes", _DEPTH)
 
     def publish_objects(self, header: Header, result: Result, pose: FoundPose) -> None:
         """Smallest first, so that the detections never wait for the mask."""

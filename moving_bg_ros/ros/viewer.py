@@ -20,7 +20,7 @@ from ..core.arrays import Image
 from ..core.results import Result
 from ..io.drawing import Overlay, colour_of
 from ..io.world_messages import WorldMessageBuilder
-from .outputs import MESSAGES, as_data, publish_if_wanted
+from .outputs import MESSAGES, as_data, new_publisher, publish_if_wanted
 
 _BACKGROUND_PERIOD_S = 0.2  # Only the detector's thread can fetch the background, so it does so sparingly.
 _JPEG_QUALITY = 80
@@ -28,12 +28,12 @@ _JPEG_QUALITY = 80
 
 class Viewer:
     def __init__(self, node: Node, world: WorldMessageBuilder | None) -> None:
-        self._raw = node.create_publisher(ImageMessage, "~/overlay", 1)
-        self._jpeg = node.create_publisher(CompressedImage, node.resolve_topic_name("~/overlay") + "/compressed", 1)
-        self._background = node.create_publisher(ImageMessage, "~/background", 1)
-        self._marker = node.create_publisher(ImageMarker, "~/marker", 1)
+        self._raw = new_publisher(node, ImageMessage, "~/overlay", 1)
+        self._jpeg = new_publisher(node, CompressedImage, node.resolve_topic_name("~/overlay") + "/compressed", 1)
+        self._background = new_publisher(node, ImageMessage, "~/background", 1)
+        self._marker = new_publisher(node, ImageMarker, "~/marker", 1)
         self._world = world
-        self._markers_3d = node.create_publisher(MarkerArray, "~/objects/markers", 1) if world else None
+        self._markers_3d = new_publisher(node, MarkerArray, "~/objects/markers", 1) if world else None
         self._all = [each for each in (self._raw, self._jpeg, self._background, self._marker, self._markers_3d) if each]
         self._logger = node.get_logger()
         self._overlay = Overlay()
