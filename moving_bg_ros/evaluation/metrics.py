@@ -78,16 +78,16 @@ def is_hit(iou: np.ndarray, least_iou: float | np.ndarray) -> NDArray[np.bool_]:
 
 
 def box_counts_by_overlap(
-    found: ArrayLike, truth: ArrayLike, overlaps: Sequence[float] = OVERLAPS, excused: ArrayLike = False
+    found: ArrayLike, truth: ArrayLike, overlaps: Sequence[float] = OVERLAPS, ignored: ArrayLike = False
 ) -> list[Counts]:
-    """Counts at each least IoU. A found box that is `excused` (a flag for each) is not false when it misses."""
+    """Counts at each least IoU. A found box that is `ignored` (a flag for each) is not false when it misses."""
     matched, wanted = match_boxes(found, truth), len(as_boxes(truth))
     hits = is_hit(matched, np.asarray(overlaps)[:, None])
-    false = ~hits & ~np.asarray(excused, bool)
+    false = ~hits & ~np.asarray(ignored, bool)
     return [Counts(int(tp), int(fp), wanted - int(tp)) for tp, fp in zip(hits.sum(1), false.sum(1), strict=True)]
 
 
 def box_counts(
-    found: ArrayLike, truth: ArrayLike, overlap: float = STANDARD_OVERLAP, excused: ArrayLike = False
+    found: ArrayLike, truth: ArrayLike, overlap: float = STANDARD_OVERLAP, ignored: ArrayLike = False
 ) -> Counts:
-    return box_counts_by_overlap(found, truth, [overlap], excused)[0]
+    return box_counts_by_overlap(found, truth, [overlap], ignored)[0]

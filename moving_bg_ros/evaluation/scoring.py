@@ -174,10 +174,10 @@ def _add_frame(scores: Scores, identity: IdentityScorer, folder: ResultFolder, r
             raise InputError("in frame {}, the label's size is {}x{}, but the mask's is {}x{}".format(number, *sizes))
         pixels = pixel_counts(mask, truth.moving, truth.judged)
     found = as_boxes([each["xywh"] for each in record["detections"]])
-    excused = truth.excuses(found, scores.iou)
-    boxes, *by_overlap = box_counts_by_overlap(found, truth.boxes, (scores.iou, *OVERLAPS), excused)
+    ignored = truth.ignores(found, scores.iou)
+    boxes, *by_overlap = box_counts_by_overlap(found, truth.boxes, (scores.iou, *OVERLAPS), ignored)
     if truth.ids is not None:
-        counted = ~excused | is_hit(match_boxes(found, truth.boxes), scores.iou)
+        counted = ~ignored | is_hit(match_boxes(found, truth.boxes), scores.iou)
         ids = [each["id"] for each, counts in zip(record["detections"], counted, strict=True) if counts]
         identity.add(truth.ids, ids, box_iou(truth.boxes, found[counted]))
     scores.by_overlap = [total + new for total, new in zip(scores.by_overlap, by_overlap, strict=True)]

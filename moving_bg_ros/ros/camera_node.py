@@ -21,6 +21,7 @@ from ..core.clock import ASSUMED_STEP_S
 from ..evaluation.fly_over import WORLD_FRAME, DemoFrame, fly_over
 from ..io.recordings import opencv_video
 from ..io.recordings.recording import RecordedFrame
+from ..io.recordings.sources import without_secrets
 from ..io.tf_poses import TF_MESSAGE
 from ..io.transforms import quaternion_of
 from .outputs import MESSAGES, message_class
@@ -56,7 +57,8 @@ class CameraNode(Node):
             next(self._from_start())
         except (ValueError, StopIteration) as error:
             self.destroy_node()
-            raise StartError(f"cannot play {self._video}: {str(error) or 'it has no frames'}") from error
+            cause = str(error) or "it has no frames"
+            raise StartError(f"cannot play {without_secrets(self._video)}: {cause}") from error
         self._camera = Camera(self, with_poses=not self._video)
         self._upcoming, self._due_s = self._from_start(), time.monotonic()
         self.create_timer(0.002, self._on_timer, clock=Clock(clock_type=ClockType.STEADY_TIME))

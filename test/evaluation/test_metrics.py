@@ -43,8 +43,8 @@ def test_boxes_match_one_to_one(found, truth, expected):
     assert box_counts(found, truth) == expected
 
 
-def test_an_excused_box_can_hit_but_is_never_false():
-    assert box_counts([(0, 0, 4, 4), (9, 9, 4, 4)], [(0, 0, 4, 4)], excused=[True, True]) == Counts(tp=1)
+def test_an_ignored_box_can_hit_but_is_never_false():
+    assert box_counts([(0, 0, 4, 4), (9, 9, 4, 4)], [(0, 0, 4, 4)], ignored=[True, True]) == Counts(tp=1)
 
 
 @given(box, box)

@@ -228,6 +228,7 @@ def test_no_datagram_makes_up_bytes(payloads, codec):
         ([50, 50.1, 0, 0.1], [0, 0.1, 7, 7.1], [50, 50.1, 57, 57.1]),  # The camera was off meanwhile.
         ([50, 50.1, 57, 57.1], [0, 7, 7, 7.1], [50, 50.1, 57, 57.1]),  # a true gap, with a frame held up by it
         ([50, 50.1, 50.2, 50.3], [0, 0.1, 7, 7], [50, 50.1, 50.2, 50.3]),  # late, but whole
+        ([50, 50, 50, 50], [0, 0.1, 0.2, 0.3], [50, 50.1, 50.2, 50.3]),  # They stand still.
     ],
 )
 def test_a_jump_in_the_times_is_bridged_by_the_time_that_passed(own_s, arrivals_s, expected_s):

@@ -25,15 +25,15 @@ class Truth:
     ignored_regions: Boxes = field(default_factory=lambda: as_boxes([]))  # `unlabelled`, for labels that are boxes
     ids: Sequence[int] | None = None  # of the boxes' objects, where the labels follow them
 
-    def excuses(self, found: Boxes, iou: float = STANDARD_OVERLAP) -> Flags:
-        """Which found boxes are not false even without a true partner."""
-        excused = (box_iou(found, self.ignored_boxes) >= min(iou, STANDARD_OVERLAP)).any(axis=1)
-        excused = np.asarray(excused | mostly_inside(found, self.ignored_regions))
+    def ignores(self, found: Boxes, iou: float = STANDARD_OVERLAP) -> Flags:
+        """Which detections are no false alarms, even if they match no label."""
+        ignored = (box_iou(found, self.ignored_boxes) >= min(iou, STANDARD_OVERLAP)).any(axis=1)
+        ignored = np.asarray(ignored | mostly_inside(found, self.ignored_regions))
         if self.unlabelled is not None:
             for index, (left, top, width, height) in enumerate(found.astype(int)):
                 covered = np.count_nonzero(self.unlabelled[top : top + height, left : left + width])
-                excused[index] |= covered > width * height / 2
-        return excused
+                ignored[index] |= covered > width * height / 2
+        return ignored
 
 
 def mostly_inside(boxes: Boxes, regions: Boxes) -> Flags:

@@ -67,4 +67,4 @@ def _tint(picture: np.ndarray, found: np.ndarray, moving: np.ndarray, judged: np
 def _sorted_boxes(found: Boxes, truth: Truth, iou: float) -> dict[str, Boxes]:
     hit = match_boxes(found, truth.boxes) >= iou
     missed = match_boxes(truth.boxes, found) < iou
-    return {"missed": truth.boxes[missed], "false": found[~hit & ~truth.excuses(found, iou)], "found": found[hit]}
+    return {"missed": truth.boxes[missed], "false": found[~hit & ~truth.ignores(found, iou)], "found": found[hit]}

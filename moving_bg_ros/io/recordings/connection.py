@@ -36,6 +36,7 @@ class Picture:
     frame: av.VideoFrame
     time_s: float
     klv: list[tuple[float, bytes]] = field(default_factory=list)  # since the last, in seconds after this picture
+    stamped: bool = True  # False if its time is only a count or its arrival, and too rough for velocities
 
 
 @dataclass(frozen=True)

@@ -40,12 +40,12 @@ class Receiver:
         self._starts = 0  # connections that gave a picture
         self._first_checksum, self._is_file = 0, False
         self._failure: BrokenOff | None = None  # that ended the last connection
-        self.is_live = self.stamped = True
+        self.is_live = self._stamped = True
         self.ended = False  # whether the server closed the last connection in good order
 
     @property
     def by_arrival(self) -> bool:
-        return self._is_real_time and self.is_live and not self.stamped
+        return self._is_real_time and self.is_live and not self._stamped
 
     def pictures(self) -> Generator[Picture]:
         """They end by themselves only for a file or a pipe."""
@@ -117,11 +117,12 @@ class Receiver:
         for index, picture in enumerate(connection.pictures):
             if index == 0 and not self._begin(connection, picture):
                 return
+            time_s = picture.time_s
             if self.by_arrival:
-                picture = replace(picture, time_s=time.monotonic())
+                time_s = time.monotonic()
             elif self._is_real_time and self.is_live:
-                picture = replace(picture, time_s=self._clock.time_of(picture.time_s, time.monotonic()))
-            yield picture
+                time_s = self._clock.time_of(time_s, time.monotonic())
+            yield replace(picture, time_s=time_s, stamped=self._stamped and not self._clock.stands_still)
         self._is_file |= connection.has_size and self._format is None
 
     def _begin(self, connection: Connection, first: Picture) -> bool:
@@ -129,7 +130,7 @@ class Receiver:
         checksum = zlib.crc32(first.frame.to_ndarray(format="gray").tobytes())
         if not self._starts:
             self._first_checksum, self.is_live = checksum, connection.is_live
-            self.stamped = connection.has_times or self._fps is not None
+            self._stamped = connection.has_times or self._fps is not None
         elif self._scheme.startswith("http") and connection.has_times and checksum == self._first_checksum:
             self._is_file = True
             if self._failure and self._failure.closed and not connection.has_size:

@@ -104,7 +104,7 @@ class Stream:
                     played_from = max(played_from, self._heard_at - offset.time_s)
                 if began := began or offset.time_s >= self._window.start_s:
                     late_at = played_from + offset.time_s + (0 if receiver.by_arrival else _MOST_LATE_S)
-                    self._hand_over((picture.frame, picture.time_s if receiver.stamped else None, offset), late_at)
+                    self._hand_over((picture.frame, picture.time_s if picture.stamped else None, offset), late_at)
 
     def _hand_over(self, item: tuple[av.VideoFrame, float | None, Offset], late_at: float) -> None:
         while not self._closed.is_set():
