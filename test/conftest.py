@@ -28,7 +28,7 @@ def pytest_collection_modifyitems(items):
 
 # rosdep has no keys for these, so a ROS workspace may lack them. Anywhere else, their absence is an error.
 PIP_ONLY = re.compile(
-    r"No module named '(av|backports|dask|distributed|lap|matplotlib|mcap|mcap_ros2|rich|rosbags)[.']"
+    r"No module named '(av|backports|dask|distributed|matplotlib|mcap|mcap_ros2|networkx|rich|rosbags)[.']"
 )
 
 

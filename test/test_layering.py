@@ -33,7 +33,7 @@ LAYERS = [
     ("__main__",),
 ]
 LAYER_OF = {part: number for number, layer in enumerate(LAYERS) for part in layer}
-OFFLINE_LIBRARIES = {"av", "dask", "distributed", "jinja2", "lap", "matplotlib", "rich", "rosbags"}
+OFFLINE_LIBRARIES = {"av", "dask", "distributed", "jinja2", "matplotlib", "networkx", "rich", "rosbags"}
 
 
 def part_of(names):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -25,27 +25,32 @@ class IdentityScorer:
         self._true_boxes, self._found_boxes = self._true_boxes + len(true_ids), self._found_boxes + len(found_ids)
         if not iou.size:
             return
-        hits = is_hit(iou, self._least_iou)
-        self._frames_together.update((true_ids[row], found_ids[column]) for row, column in np.argwhere(hits))
-        kept = np.array([[self._last_frame.get(true) == found for found in found_ids] for true in true_ids])
-        self._last_frame = {true_ids[row]: found_ids[at] for row, at in _assignment(hits * (iou + _KEEP_PAIR * kept))}
+        rows, columns = np.nonzero(is_hit(iou, self._least_iou))
+        hits = {(true_ids[row], found_ids[at]): float(iou[row, at]) for row, at in zip(rows, columns, strict=True)}
+        self._frames_together.update(hits.keys())
+        kept = self._last_frame.items()
+        self._last_frame = _assignment({pair: each + _KEEP_PAIR * (pair in kept) for pair, each in hits.items()})
         self.switches += sum(self._last_ever.get(true, found) != found for true, found in self._last_frame.items())
         self._last_ever |= self._last_frame
 
     def counts(self) -> Counts:
         """Of boxes, once each object has been given the one id that serves best. Their F is IDF1."""
-        hits = 0
-        if self._frames_together:
-            rows, columns = (np.unique(ids, return_inverse=True)[1] for ids in zip(*self._frames_together, strict=True))
-            together = np.zeros((rows.max() + 1, columns.max() + 1))
-            together[rows, columns] = list(self._frames_together.values())
-            hits = int(sum(together[pair] for pair in _assignment(together)))
+        hits = sum(self._frames_together[pair] for pair in _assignment(self._frames_together).items())
         return Counts(hits, self._found_boxes - hits, self._true_boxes - hits)
 
 
-def _assignment(gains: np.ndarray) -> list[tuple[int, int]]:
-    """Rows and columns, one to one, for the greatest sum; pairs that gain nothing are left out."""
-    import lap  # Not scipy: numba loads that into the node whenever it is installed.
+def _assignment(gains: Mapping[tuple[int, int], float]) -> dict[int, int]:
+    """The found id of each true one, one to one, for the greatest sum of gains."""
+    import networkx  # Not scipy: numba loads that into the node whenever it is installed.
 
-    columns = lap.lapjv(-np.asarray(gains, np.float64), extend_cost=True)[1]
-    return [(row, int(column)) for row, column in enumerate(columns) if column >= 0 and gains[row, column] > 0]
+    counts = Counter(end for pair in gains for end in enumerate(pair))
+    chosen = {true: found for true, found in gains if counts[0, true] == counts[1, found] == 1}  # Most have no rival.
+    graph = networkx.Graph()
+    graph.add_weighted_edges_from(
+        ((0, true), (1, found), gain) for (true, found), gain in gains.items() if true not in chosen
+    )
+    for rivals in networkx.connected_components(graph):
+        for ends in networkx.max_weight_matching(graph.subgraph(rivals).copy()):
+            (_, true), (_, found) = sorted(ends)
+            chosen[true] = found
+    return chosen

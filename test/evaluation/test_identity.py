@@ -38,7 +38,8 @@ def test_nothing_to_follow():
 @pytest.mark.parametrize("shape", [(1, 1), (3, 5), (5, 5), (5, 2)])
 def test_the_pairing_is_the_best_of_all(shape):
     for gains in np.random.default_rng(0).integers(-3, 6, (30, *shape)).clip(0):
-        pairs, wide = _assignment(gains), gains if shape[0] <= shape[1] else gains.T
+        pairs = _assignment({pair: int(gain) for pair, gain in np.ndenumerate(gains) if gain}).items()
+        wide = gains if shape[0] <= shape[1] else gains.T
         choices = itertools.permutations(range(max(shape)), min(shape))
         assert sum(gains[pair] for pair in pairs) == max(wide[range(min(shape)), each].sum() for each in choices)
         assert len({row for row, _ in pairs}) == len({column for _, column in pairs}) == len(pairs)
