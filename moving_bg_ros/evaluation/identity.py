@@ -25,8 +25,8 @@ class IdentityScorer:
         self._true_boxes, self._found_boxes = self._true_boxes + len(true_ids), self._found_boxes + len(found_ids)
         if not iou.size:
             return
-        rows, columns = np.nonzero(is_hit(iou, self._least_iou))
-        hits = {(true_ids[row], found_ids[at]): float(iou[row, at]) for row, at in zip(rows, columns, strict=True)}
+        pairs = np.argwhere(is_hit(iou, self._least_iou)).tolist()
+        hits = {(true_ids[row], found_ids[at]): float(iou[row, at]) for row, at in pairs}
         self._frames_together.update(hits.keys())
         kept = self._last_frame.items()
         self._last_frame = _assignment({pair: each + _KEEP_PAIR * (pair in kept) for pair, each in hits.items()})

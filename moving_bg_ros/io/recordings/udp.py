@@ -18,10 +18,9 @@ from .video_input import FPS_UNUSED, check_stream_size, open_container
 
 # FFmpeg's socket joins multicast groups, takes the URL's options, and is emptied by a thread of its own.
 _SOCKET_OPTIONS = {"raw_packet_size": "65536", "overrun_nonfatal": "1", "buffer_size": str(2**22)}
-_MPEG_TS, _STATIC_VIDEO_TYPES = (
-    33,
-    (26, 31, 32, 34),
-)  # RTP's payload types; the others are JPEG, H.261, MPEG-2 and H.263
+_BYTES_OPTIONS = OPTIONS | {"protocol_whitelist": "none"}  # Anyone can send to a port: it must name no file or URL.
+_MPEG_TS = 33  # RTP's payload type
+_STATIC_VIDEO_TYPES = (26, 31, 32, 34)  # JPEG, H.261, MPEG-2 and H.263, which FFmpeg opens by itself
 _SNIFFED = 16  # datagrams
 _HANDOVER_S = 0.5  # of silence from one sender, before the next is taken
 _MOST_HELD = 4000  # packets of the next sender
@@ -143,7 +142,7 @@ class UdpPort:
 
     def _demuxed(self, parts: Iterator[bytes], fps: float | None, warnings: list[str]) -> Iterator[Connection]:
         self.hint = ""
-        with open_container(_ByteStream(parts), OPTIONS) as container:
+        with open_container(_ByteStream(parts), _BYTES_OPTIONS) as container:
             yield connection_of(container, fps, warnings, real_time=True)
 
 
