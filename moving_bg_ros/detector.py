@@ -121,15 +121,18 @@ class Detector:
         self.stage_seconds = watch.seconds
         return result
 
-    def place(self, result: Result, pose: ArrayLike, ground_z: float, calibration: Calibration) -> Result:
+    def place(
+        self, result: Result, pose: ArrayLike, ground_z: float, calibration: Calibration, velocity: list[float]
+    ) -> Result:
         """The last frame's result in metres, by a pose that was fitted to that very frame, and so is not checked.
 
-        `calibration` is at the frame's size.
+        `calibration` is at the frame's size, and `velocity` is the camera's.
         """
         given, sighting, feed = checked_pose(pose, ground_z), self._report.sighting, self._feed
         if not (sighting and feed and result.state.can_see and given.is_finite and given.height_m > 0):
             return result
         if not (result.repeated and self._report.ground):
+            self._placer.velocity = velocity
             view = GroundView(calibration, *given[:2], feed.scaling.factor, feed.ignored.allowed)
             detections = detections_of(sighting.objects, self._tick.measured, self._placer, view)
             self._report = replace(self._report, detections=detections, ground=view)

@@ -17,7 +17,7 @@ LAYERS = [
     ("core.calibration", "core.clock", "core.network"),
     ("core.frame", "core.rehearsal"),
     ("core.camera",),
-    ("core.flow",),
+    ("core.flight", "core.flow"),
     ("core.depth",),
     ("core.background", "core.ground"),
     ("core.judge", "core.results"),

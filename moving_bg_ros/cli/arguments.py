@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import argparse
-import math
+import os
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
 from ..core.settings import SPECS
+from ..io.recordings.selection import NO_TELEMETRY
 from ..io.recordings.sources import source_of, without_secrets
+from ..io.telemetry.csv_file import time_of
 from ..io.version import version
 from .scoring_arguments import evaluate_arguments, report_arguments
 
+DEFAULT_OUT = Path("moving-bg-results")
 _LONGEST_S = 1e9
 _INPUT_HELP = (
     "a bag, a video or a folder of images; or, until Ctrl-C, a URL, an .sdp file, a camera device, a pipe or -"
@@ -44,7 +49,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def _detect(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s INPUT [INPUT ...] --out DIR [options]"
+    parser.usage = "%(prog)s INPUT [INPUT ...] [options]"
     parser.add_argument("inputs", nargs="+", type=source_of, metavar="INPUT", help=_INPUT_HELP)
     add = parser.add_argument_group("what to read").add_argument
     add("--topic", help="a bag's image topic, if it has several")
@@ -58,8 +63,9 @@ def _detect(parser: argparse.ArgumentParser) -> None:
     add("--duration", type=_positive, metavar="S", help="stop after this many seconds")
     add("--fps", type=_positive, help="of an image folder or a bare stream, which else gets no velocities")
     add("--timeout", type=_positive, metavar="S", help="try a stream that has dropped out for this long (default: 10)")
+    _flight(parser)
     add = parser.add_argument_group("what to write").add_argument
-    add("--out", type=Path, required=True, metavar="DIR", help="for the results; several inputs get a subfolder each")
+    add("--out", type=Path, metavar="DIR", help=f"default: {DEFAULT_OUT}/NAME; several inputs get a subfolder each")
     add("--overlay", action="store_true", help="also write overlay.mp4, with masks, boxes and trails")
     add("--clips", action="store_true", help="also write a video of each event, with 2 s before and after")
     add("--no-masks", dest="masks", action="store_false", help="leave out the mask of each frame")
@@ -69,6 +75,30 @@ def _detect(parser: argparse.ArgumentParser) -> None:
     add("--jobs", type=_count, default=1, metavar="N", help="recordings to work on at once (default: 1)")
     add("--scheduler", metavar="ADDRESS", help="work on this Dask cluster, which must see the same files")
     _settings(parser)
+
+
+def _flight(parser: argparse.ArgumentParser) -> None:
+    about = (
+        "DJI's subtitles and KLV are found by themselves. What they lack is worked out once the drone has travelled."
+    )
+    add = parser.add_argument_group("a flight's telemetry", about).add_argument
+    add("--telemetry", type=_telemetry, metavar="FILE", help=f"DJI's .srt or a CSV; or {NO_TELEMETRY}, for no map")
+    add("--video-start", type=_time, metavar="TIME", help="by the telemetry's clock: seconds, or an ISO date and time")
+    add(
+        "--heading",
+        type=_within(-360, 360),
+        metavar="DEG",
+        help="the camera's at the first frame, clockwise from north",
+    )
+    add("--pitch", type=_within(-180, 90), metavar="DEG", help="the camera's at the first frame; -90 is straight down")
+    add("--height", type=_within(0.5, 30_000), metavar="M", help="above the ground in view, at the first frame")
+    add("--fov", type=_within(0.01, 170), metavar="DEG", help="the field of view across the picture's long side")
+    add(
+        "--mount-pitch",
+        type=_within(-180, 90),
+        metavar="DEG",
+        help="of a fixed camera, if the logged angles are the aircraft's",
+    )
 
 
 def _demo(parser: argparse.ArgumentParser) -> None:
@@ -92,19 +122,38 @@ def _settings(parser: argparse.ArgumentParser) -> None:
 
 
 def _seconds(text: str) -> float:
-    try:
-        value = float(text)
-    except ValueError:
-        value = math.nan
-    if not 0 <= value <= _LONGEST_S:
-        raise argparse.ArgumentTypeError(f"expected a number from 0 to {_LONGEST_S:g}, not {text!r}")
-    return value
+    return _within(0, _LONGEST_S)(text)
 
 
 def _positive(text: str) -> float:
     if _seconds(text) < 1e-6:
         raise argparse.ArgumentTypeError("must be more than 0")
     return float(text)
+
+
+def _within(lowest: float, highest: float) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        with suppress(ValueError):
+            if lowest <= float(text) <= highest:
+                return float(text)
+        raise argparse.ArgumentTypeError(f"expected a number from {lowest:g} to {highest:g}, not {text!r}")
+
+    return number
+
+
+def _telemetry(text: str) -> str:
+    """Absolute, as an input is."""
+    return text if text == NO_TELEMETRY else os.path.abspath(text)
+
+
+def _time(text: str) -> str:
+    try:
+        time_of(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f"expected seconds, or a time like 2026-05-04T10:00:00Z, not {text!r}"
+        ) from None
+    return text
 
 
 def _count(text: str) -> int:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
 
-from ..io.results.folder import Run
+from ..io.results.folder import ResultFolder, Run
 from .executors import executor_for
 from .exits import ExitCode, print_problem
 from .job import Outcome, RecordingJob, cause_of
@@ -78,7 +78,10 @@ def _print_outcome(job: RecordingJob, outcome: Outcome) -> None:
     for warning in run.warnings if run else ():
         print_problem(f"{job.source}: {warning}", "warning")
     if run and run.complete and outcome.status == "done":
-        print(f"{job.source}: {_summary(run)}\n  results in {job.out}", flush=True)
+        folder = ResultFolder(job.out)
+        maps = [each.name for each in (folder.geojson_file, folder.kml_file, folder.report_file) if each.exists()]
+        on_a_map = f"\n  the map is in {', '.join(maps)}" if maps else ""
+        print(f"{job.source}: {_summary(run)}\n  results in {job.out}{on_a_map}", flush=True)
     elif outcome.cause:
         kept = f"\n  {run.frames} frames are in {job.out}, marked incomplete" if run else ""
         print_problem(f"{job.source}: {outcome.cause}{kept}")

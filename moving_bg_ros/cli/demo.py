@@ -12,6 +12,7 @@ from ..evaluation.labels import Truth
 from ..evaluation.metrics import as_boxes
 from ..evaluation.report.page import Evaluation, write_report
 from ..evaluation.scoring import score
+from ..io.earth import Earth
 from ..io.recordings.recording import NS_PER_S, RecordedFrame, Recording
 from ..io.results.folder import ResultFolder
 from ..io.tf_poses import FoundPose
@@ -22,6 +23,7 @@ from .exits import ExitCode
 from .job import RecordingJob
 
 _FRAMES = 120
+_EARTH = Earth(47.4, 8.5)  # The scene is made up, and so is its place.
 
 
 class _FlyOver:
@@ -41,7 +43,7 @@ class _FlyOver:
         for each in self._scene:
             time_ns = round(each.stamp * NS_PER_S)
             yield RecordedFrame(
-                each.image, each.stamp, time_ns, calibration=each.calibration, pose=FoundPose(each.pose)
+                each.image, each.stamp, time_ns, calibration=each.calibration, pose=FoundPose(each.pose, earth=_EARTH)
             )
 
     def check_size(self, width: int, height: int) -> None:
@@ -58,6 +60,9 @@ class _DemoJob(RecordingJob):
 
     def open(self) -> Recording:
         return self.scene
+
+    def report(self, folder: ResultFolder) -> None:
+        """It is written with the scores, once those are known."""
 
 
 def run(arguments: Namespace) -> ExitCode:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+import time
 from argparse import Namespace
 from collections import Counter
 from pathlib import Path
 
-from ..io.recordings.selection import Selection
+from ..io.recordings.selection import FLIGHT_OPTIONS, NO_TELEMETRY, Selection
 from ..io.recordings.sources import is_stream
+from .arguments import DEFAULT_OUT
 from .batch import run_batch
 from .chosen_settings import chosen_settings, chosen_tf_frames
 from .exits import ExitCode, UsageError
@@ -20,11 +22,19 @@ def run(arguments: Namespace) -> ExitCode:
     selection = Selection(
         arguments.topic, arguments.camera_info, arguments.start, arguments.duration, arguments.fps, arguments.timeout,
         *chosen_tf_frames(arguments), arguments.depth_topic, arguments.pose_topic, arguments.fix_topic,
+        **{name: getattr(arguments, name) for name in FLIGHT_OPTIONS},
     )  # fmt: skip
-    sources, out = list(dict.fromkeys(arguments.inputs)), Path(os.path.abspath(arguments.out))
+    sources, out = list(dict.fromkeys(arguments.inputs)), Path(os.path.abspath(arguments.out or DEFAULT_OUT))
     if (stream := next(filter(is_stream, sources), None)) and (len(arguments.inputs) > 1 or arguments.scheduler):
         raise UsageError(f"{stream} is a stream, which needs a command of its own, without --scheduler")
-    folders = [out] if len(arguments.inputs) == 1 else [out / name for name in folder_names(sources)]
+    if len(sources) > 1 and selection.telemetry not in (None, NO_TELEMETRY):
+        raise UsageError("--telemetry is for one video; run each by itself")
+    if len(arguments.inputs) == 1 and arguments.out:
+        folders = [out]
+    elif stream:  # Its address may hold a secret, and each run on it is another recording.
+        folders = [out / time.strftime("stream-%Y%m%d-%H%M%S")]
+    else:
+        folders = [out / name for name in folder_names(sources)]
     options = {name: getattr(arguments, name) for name in ("overlay", "bag", "overwrite", "masks", "clips")}
     jobs = [
         RecordingJob(source, folder, settings, selection, **options)

@@ -22,6 +22,7 @@ from ..io.recordings.selection import Selection
 from ..io.recordings.sources import Source, is_stream
 from ..io.results.folder import ResultFolder, Run
 from ..io.settings_file import write_settings
+from ..io.telemetry.flight import Flight
 from ..io.text_files import reserve_room
 from ..io.tf_poses import TF_OPTIONS
 from ..io.version import version
@@ -51,6 +52,13 @@ class RecordingJob:
     def open(self) -> Recording:
         return open_recording(self.source, self.selection, self.stopped)
 
+    def report(self, folder: ResultFolder) -> None:
+        """A map is of little use unseen, so a recording that has one gets its report at once."""
+        if folder.geojson_file.exists() and not is_stream(self.source):
+            from ..evaluation.report.page import write_report
+
+            write_report(folder.report_file, folder)
+
     def new_run(self) -> Run:
         request = {
             **asdict(self.selection),
@@ -62,7 +70,9 @@ class RecordingJob:
             "settings": asdict(self.settings),
         }
         mask = Path(self.settings.ignore_mask) if self.settings.ignore_mask else None
-        files = [each for each in (self.source, mask, self.selection.calibration_file) if isinstance(each, Path)]
+        telemetry = self.selection.telemetry_file(self.source if isinstance(self.source, Path) else None)
+        named = self.source, mask, self.selection.calibration_file, telemetry
+        files = [each for each in named if isinstance(each, Path)]
         numbers = [number for path in files for number in fingerprint(path)]
         return Run(str(self.source), request, numbers, version=version())
 
@@ -99,6 +109,7 @@ def run_job(job: RecordingJob, channel: Channel) -> Outcome:
             return Outcome("skipped", run=finished)
         check_replaceable(folder, run, job.overwrite)
         _process_recording(replace(job, stopped=channel.stop.is_set), folder, run, channel)
+        job.report(folder)
     except UsageError as error:
         return Outcome("refused", str(error))
     except _EXPECTED_ERRORS as error:
@@ -115,7 +126,7 @@ def _process_recording(job: RecordingJob, folder: ResultFolder, run: Run, channe
     began = time.perf_counter()
     with ExitStack() as stack:
         frames = stack.enter_context(closing(read_ahead(recording.frames())))
-        processed_frames = process_frames(detector, _until_stopped(frames, recording, channel))
+        processed_frames = process_frames(detector, _until_stopped(frames, recording, channel), Flight(job.selection))
         first = next(processed_frames)  # Earlier results are given up only for a recording that can be read.
         report = _reporter(channel, job, run, recording)
         report()

@@ -12,6 +12,7 @@ from ..io.results.events import QUIET_S, EventLog
 from ..io.results.folder import ResultFolder, Run
 from ..io.results.frame_writer import FrameWriter
 from ..io.results.gallery import TrackGallery
+from ..io.results.map_files import write_map_files
 from ..io.results.syncing import SAVE_EVERY_S, DiskSync
 from .processing import ProcessedFrame
 
@@ -37,7 +38,8 @@ class OutputFiles:
             if self._is_stream:  # It cannot be read again.
                 stack.enter_context(closing(DiskSync(folder, run)))
             self._files = stack.enter_context(closing(FrameWriter(folder, masks)))
-            self._gallery = stack.enter_context(closing(TrackGallery(folder)))
+            self._gallery = TrackGallery(folder)
+            stack.callback(self._close_tracks, folder)
             self._cvat = stack.enter_context(closing(CvatWriter(folder.cvat_file)))
             clip_writer = None
             if clips:
@@ -55,11 +57,15 @@ class OutputFiles:
                 self._bag = stack.enter_context(closing(BagWriter(folder.bag_folder, world_frame)))
             self.close = stack.pop_all().close
 
+    def _close_tracks(self, folder: ResultFolder) -> None:
+        self._gallery.close()
+        if self._gallery.has_map:
+            write_map_files(folder, self._run.input)
+
     def write(self, processed: ProcessedFrame) -> None:
         frame, result, run = processed.frame, processed.result, self._run
-        offset = self._files.write(
-            frame.stamp if isinstance(frame, RecordedFrame) else None, result, processed.processing_s, frame.offset
-        )
+        stamp = frame.stamp if isinstance(frame, RecordedFrame) else None
+        offset = self._files.write(stamp, result, processed.processing_s, frame.offset, processed.whereabouts)
         run.frames += 1
         run.states[result.state.value] = run.states.get(result.state.value, 0) + 1
         if isinstance(frame, UnreadableFrame):
@@ -72,7 +78,7 @@ class OutputFiles:
                 self._warn_of(name, reason)
         if frame.new_encoding:
             self._gallery.finish_all()
-        self._gallery.add(run.frames, offset.time_s, frame.image, result.detections)
+        self._gallery.add(run.frames, offset.time_s, frame.image, result.detections, processed.whereabouts)
         if self._is_stream and offset.time_s - self._saved_s >= SAVE_EVERY_S:
             self._saved_s = offset.time_s
             self._gallery.save()

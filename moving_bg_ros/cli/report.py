@@ -15,8 +15,9 @@ from ..evaluation.scoring import score
 from ..io.errors import InputError
 from ..io.recordings.opening import fingerprint, open_recording
 from ..io.recordings.recording import RecordedFrame, UnreadableFrame
-from ..io.recordings.selection import Selection
+from ..io.recordings.selection import NO_TELEMETRY, Selection
 from ..io.results.folder import ResultFolder, Run
+from ..io.results.map_files import write_map_files
 from .exits import ExitCode, UsageError, print_problem
 
 
@@ -32,6 +33,9 @@ def run(arguments: Namespace) -> ExitCode:
         scores = score(folder, read_labels(arguments.truth), first, last, arguments.iou)
         evaluation = Evaluation(scores, _frames_again(folder.read_run()))
     write_report(path, folder, evaluation)
+    if not (earlier := folder.read_run()).complete and not folder.geojson_file.exists():  # It was killed.
+        with suppress(OSError):  # The folder may be read-only, and the report elsewhere.
+            write_map_files(folder, earlier.input)
     print(path)
     return ExitCode.DONE
 
@@ -42,4 +46,4 @@ def _frames_again(run: Run) -> Iterator[RecordedFrame | UnreadableFrame]:
     with suppress(InputError, OSError):
         if not run.request.get("stream") and (now := fingerprint(source)) == run.fingerprint[: len(now)]:
             selection = Selection(**{each.name: run.request.get(each.name, each.default) for each in fields(Selection)})
-            yield from open_recording(source, replace(selection, camera_info=None)).frames()
+            yield from open_recording(source, replace(selection, camera_info=None, telemetry=NO_TELEMETRY)).frames()

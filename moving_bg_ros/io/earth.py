@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import functools
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from datetime import datetime
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -50,6 +53,24 @@ class Earth:
 
     def _repeated(self, count: int) -> tuple[list[float], list[float]]:
         return [self.longitude] * count, [self.latitude] * count
+
+
+class Whereabouts(NamedTuple):
+    """Where on the Earth a frame was taken, and when, as far as that is known."""
+
+    earth: Earth | None = None
+    camera: tuple[float, ...] = (math.nan, math.nan)  # its x and y in the world
+    clock: datetime | None = None
+
+    def degrees(self, points: Sequence[Sequence[float]]) -> list[list[float | None]]:
+        """Each world point's latitude and longitude, as files hold them: to a centimetre, or None."""
+        if self.earth is None:
+            return [[None, None]] * len(points)
+        degrees = self.earth.degrees([each[:2] for each in points]).round(7).tolist()
+        return [[None, None] if math.isnan(each[0]) else each for each in degrees]
+
+
+NOWHERE = Whereabouts()
 
 
 @functools.cache

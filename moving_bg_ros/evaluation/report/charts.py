@@ -42,7 +42,7 @@ def timeline(
     for axes, name in ((state_axes, "state"), (object_axes, "objects"), (time_axes, "processing, ms")):
         _style(axes, name)
     figure.align_ylabels()
-    return _svg(figure)
+    return svg_of(figure)
 
 
 def _peaks(values: Sequence[float] | np.ndarray, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -61,7 +61,7 @@ def precision_and_recall(scores: Scores) -> bytes:
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncol=2, frameon=False, borderpad=0)
     _style(axes, "of boxes" if scores.pixels is None else "of pixels")
-    return _svg(figure)
+    return svg_of(figure)
 
 
 def pcc_curve(scores: Scores) -> bytes:
@@ -71,7 +71,7 @@ def pcc_curve(scores: Scores) -> bytes:
     axes.plot(OVERLAPS, [each.pcc for each in scores.by_overlap], ".-", color=_BLUE)
     axes.set(xlabel="overlap threshold (IoU)", xlim=(0, 1), ylim=(-0.02, 1.02))
     _style(axes, "PCC")
-    return _svg(figure)
+    return svg_of(figure)
 
 
 def _style(axes: Axes, label: str) -> None:
@@ -81,7 +81,7 @@ def _style(axes: Axes, label: str) -> None:
     axes.set_axisbelow(True)
 
 
-def _svg(figure: Figure) -> bytes:
+def svg_of(figure: Figure) -> bytes:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="svg", metadata={"Date": None})
     return buffer.getvalue()

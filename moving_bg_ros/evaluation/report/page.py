@@ -17,10 +17,11 @@ from ...core.clock import Clock
 from ...core.results import State
 from ...io.errors import InputError
 from ...io.recordings.recording import RecordedFrame, UnreadableFrame
-from ...io.results.folder import ResultFolder, Run
+from ...io.results.folder import Record, ResultFolder, Run
 from ...io.text_files import write_whole
 from ..scoring import Scores, figure_text
 from . import charts, worst_frames
+from .plan import plan
 
 _MOST_REASONS = 10
 _EVENT_COLUMNS = ("event", "start_s", "end_s", "most_objects")
@@ -40,17 +41,14 @@ def is_report(path: Path) -> bool:
 
 
 def write_report(path: Path, folder: ResultFolder, evaluation: Evaluation | None = None) -> None:
-    run = folder.read_run()
+    run, tracks = folder.read_run(), folder.read_tracks()
     text = _template().render(
         run=run,
         name=Path(run.input).name,
-        **_overview(folder, run),
+        **_overview(folder, run, tracks),
         events=[[event.get(name, "") for name in _EVENT_COLUMNS] for event in folder.read_events()],
         **_accuracy(folder, evaluation) if evaluation else {},
-        tracks=[
-            (track, folder.track_picture_file(track["first_frame"], track["id"]).read_bytes())
-            for track in folder.read_tracks()
-        ],
+        tracks=[(track, folder.track_picture_file(track["first_frame"], track["id"]).read_bytes()) for track in tracks],
     )
     path.parent.mkdir(parents=True, exist_ok=True)
     write_whole(path, text)
@@ -68,8 +66,14 @@ def _template() -> jinja2.Template:
     return environment.get_template("page.html")
 
 
-def _overview(folder: ResultFolder, run: Run) -> dict[str, Any]:
-    frames = [(each["state"], each["reason"], len(each["detections"])) for each in folder.read_frames()]
+def _overview(folder: ResultFolder, run: Run, tracks: list[Record]) -> dict[str, Any]:
+    frames, flight, times_s = [], [], []
+    for each in folder.read_frames():
+        frames.append((each["state"], each["reason"], len(each["detections"])))
+        times_s.append(each.get("time_s", 0.0))
+        if each.get("camera_latitude") is not None:
+            flight.append((each["camera_latitude"], each["camera_longitude"]))
+    mapped = [each for each in tracks if each.get("path")]
     milliseconds = folder.read_milliseconds()[: len(frames)]
     if not frames or not milliseconds:
         raise InputError(f"{folder.path} holds no frames to report on: {run.cause}")
@@ -83,15 +87,17 @@ def _overview(folder: ResultFolder, run: Run) -> dict[str, Any]:
             "median processing time": f"{np.median(milliseconds):.1f} ms",
             "99th percentile": f"{np.percentile(milliseconds, 99):.1f} ms",
         },
-        "timeline": charts.timeline(_times_s(folder, run), states, objects, milliseconds),
+        "timeline": charts.timeline(
+            times_s if run.format_version > 1 else _times_s(folder, run), states, objects, milliseconds
+        ),
         "reasons": [(*why, count) for why, count in reasons.most_common(_MOST_REASONS)],
+        "plan": plan(flight, mapped) if flight or mapped else None,
+        "mapped": mapped,
     }
 
 
 def _times_s(folder: ResultFolder, run: Run) -> list[float]:
-    """Each frame's, from the recording's start. Format 1 has only stamps, which may be missing or broken."""
-    if run.format_version > 1:
-        return [each["time_s"] for each in folder.read_frames()]
+    """Each frame's, from the recording's start, in format 1. That has only stamps, which may be missing or broken."""
     clock = Clock()
     steps_s = [clock.tick(each["stamp"]).step_s for each in folder.read_frames()]
     return list(itertools.accumulate(steps_s[1:], initial=run.request.get("start_s", 0.0)))

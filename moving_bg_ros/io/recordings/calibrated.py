@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import replace
@@ -10,8 +9,6 @@ from pathlib import Path
 
 from ..calibration_file import read_calibration
 from .recording import RecordedFrame, Recording, UnreadableFrame, is_live
-
-_SHAPE_TOLERANCE = 0.02  # for sizes that were rounded when they were scaled
 
 
 class CalibratedRecording:
@@ -33,11 +30,8 @@ class CalibratedRecording:
                 yield frame
 
     def _check_shape(self, width: int, height: int) -> None:
-        stated = self._calibration
-        if not math.isclose(width / height, stated.width / stated.height, rel_tol=_SHAPE_TOLERANCE):
-            warning = (
-                f"{self._file.name} is for {stated.width}x{stated.height}, and was stretched to {width}x{height}; "
-                "that is wrong if the frames were cropped or turned"
-            )
-            if warning not in self.warnings:
+        try:
+            self._calibration.fitted_to(width, height)
+        except ValueError as error:
+            if (warning := f"{self._file.name} was not used: {error}") not in self.warnings:
                 self.warnings.append(warning)

@@ -58,7 +58,7 @@ def connection_of(container: InputContainer, fps: float | None, warnings: list[s
         data: deque[tuple[float | None, bytes]] = deque(maxlen=MOST_KLV_PACKETS)
         damage = DamageWatch(warnings)
         for frame in damage.pictures(container, stream, data):
-            klv = [(_seconds_after(frame, time_s), packet) for time_s, packet in data]
+            klv = [(seconds_after(frame, time_s), packet) for time_s, packet in data]
             data.clear()
             yield Picture(frame, timeline.time_of(frame), klv)
         if damage.failure:
@@ -71,6 +71,6 @@ def connection_of(container: InputContainer, fps: float | None, warnings: list[s
     return Connection(pictures(), timeline.step_s, has_times(container), is_live, (container.size or 0) > 0)
 
 
-def _seconds_after(frame: av.VideoFrame, time_s: float | None) -> float:
+def seconds_after(frame: av.VideoFrame, time_s: float | None) -> float:
     after_s = 0.0 if time_s is None or frame.time is None else time_s - frame.time
     return after_s if abs(after_s) < _FARTHEST_KLV_S else 0.0

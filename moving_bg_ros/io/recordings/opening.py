@@ -9,7 +9,7 @@ from pathlib import Path
 from ..errors import InputError
 from .listing import BAG_SUFFIXES, files_in
 from .recording import Recording
-from .selection import Selection
+from .selection import FLIGHT_OPTIONS, NO_TELEMETRY, Selection
 from .sources import Source, Url, is_stream
 
 _UNUSED = {
@@ -19,6 +19,7 @@ _UNUSED = {
     "timeout_s": "--timeout was not used: only a URL, a camera or a pipe can stall",
     "world_frame": "world_frame was not used: only a bag has transforms",
     **{f"{name}_topic": f"--{name}-topic was not used: only a bag has topics" for name in ("depth", "pose", "fix")},
+    **{name: f"--{name.replace('_', '-')} was not used: a bag's poses come from its topics" for name in FLIGHT_OPTIONS},
 }
 
 
@@ -36,26 +37,31 @@ def open_recording(source: Source, selection: Selection, stopped: Callable[[], b
 def _open(source: Source, selection: Selection, stopped: Callable[[], bool]) -> Recording:
     window = selection.window
     recording: Recording
+    video, of_flight = None, {"fps", *FLIGHT_OPTIONS}
     if isinstance(source, Url) or is_stream(source):
         from .stream import Stream
 
-        recording, used = Stream(source, window, selection.fps, selection.timeout_s, stopped), {"fps", "timeout_s"}
+        recording, used = Stream(source, window, selection.fps, selection.timeout_s, stopped), of_flight | {"timeout_s"}
     elif not source.exists():
         raise InputError("there is no such file or folder")
     elif _is_bag(path := source.parent if source.name == "metadata.yaml" else source):
         from .bags.reader import Bag
 
-        recording, used = Bag(path, selection), set(_UNUSED) - {"fps", "timeout_s"}
+        recording, used = Bag(path, selection), set(_UNUSED) - of_flight - {"timeout_s"}
     elif path.is_dir():
         from .image_folder import ImageFolder
 
-        recording, used = ImageFolder(path, window, selection.fps), {"fps"}
+        recording, used = ImageFolder(path, window, selection.fps), of_flight
     else:
         from .video import Video
 
-        recording, used = Video(path, window, selection.fps), {"fps"}
+        recording, used, video = Video(path, window, selection.fps), of_flight, path
     recording.warnings += [why for name, why in _UNUSED.items() if name not in used and getattr(selection, name)]
-    return recording
+    if "telemetry" not in used or selection.telemetry == NO_TELEMETRY:
+        return recording
+    from ..telemetry.finding import TelemetryRecording, find_table
+
+    return TelemetryRecording(recording, find_table(video, selection, recording.warnings), selection)
 
 
 def _is_bag(path: Path) -> bool:

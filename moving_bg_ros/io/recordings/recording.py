@@ -11,6 +11,7 @@ import numpy as np
 
 from ...core.arrays import Image
 from ...core.calibration import Calibration
+from ..telemetry.samples import Sample
 from ..tf_poses import NO_POSE, FoundPose
 
 NS_PER_S = 1_000_000_000
@@ -54,6 +55,7 @@ class RecordedFrame:
     new_encoding: bool = False
     offset: Offset | None = None  # None for made-up frames, whose stamps count from 0
     pose: FoundPose = NO_POSE
+    telemetry: tuple[Sample, ...] = ()  # what is new since the last frame; it may reach beyond this one
     depth: np.ndarray | None = None  # as the detector takes it
     depth_missing: str = ""  # why there is none, though some was looked for
 

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from .recording import TimeWindow
+
+NO_TELEMETRY = "none"
+FLIGHT_OPTIONS = ("telemetry", "video_start", "heading", "pitch", "height", "fov", "mount_pitch")
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,20 @@ class Selection:
     depth_topic: str | None = None
     pose_topic: str | None = None
     fix_topic: str | None = None
+    telemetry: str | None = None  # a file, or NO_TELEMETRY
+    video_start: str | None = None  # by the telemetry's clock
+    heading: float | None = None  # these three at the first frame; angles are in degrees
+    pitch: float | None = None
+    height: float | None = None
+    fov: float | None = None
+    mount_pitch: float | None = None
+
+    def telemetry_file(self, video: Path | None) -> Path | None:
+        """The one that was named, or else subtitles of the video's name."""
+        if self.telemetry:
+            return None if self.telemetry == NO_TELEMETRY else Path(self.telemetry)
+        beside = [video.with_suffix(suffix) for suffix in (".SRT", ".srt", ".Srt")] if video and video.name else []
+        return next((each for each in beside if os.path.isfile(each)), None)
 
     @property
     def calibration_file(self) -> Path | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
+from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,6 +14,7 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from ..errors import InputError
+from .connection import MOST_KLV_PACKETS, seconds_after
 from .recording import NS_PER_S, WHOLE, Offset, RecordedFrame, TimeWindow
 from .video_damage import DamageWatch
 from .video_input import Timeline, main_stream, moving_streams, open_container
@@ -30,6 +32,7 @@ class Video:
     def __init__(self, path: Path, window: TimeWindow = WHOLE, fps: float | None = None) -> None:
         self._path, self._window, self._fps = path, window, fps
         self._moving: set[int] = set()
+        self.klv: deque[tuple[float, bytes]] = deque(maxlen=MOST_KLV_PACKETS)  # as a Stream's
         with self._opened() as (container, _):
             self._moving = moving_streams(container) if len(container.streams.video) > 1 else set()
         with self._opened() as (container, stream):
@@ -43,8 +46,11 @@ class Video:
         with self._opened() as (container, stream):
             stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", _decoding_threads()
             timeline, origin_s, number = Timeline(container, stream, self._fps), self._seek(container, stream), 0
-            for picture in damage.pictures(container, stream):
+            data: deque[tuple[float | None, bytes]] = deque(maxlen=MOST_KLV_PACKETS)
+            for picture in damage.pictures(container, stream, data):
                 time_s = timeline.time_of(picture)
+                self.klv.extend((time_s + seconds_after(picture, own_s), packet) for own_s, packet in data)
+                data.clear()
                 if not number and origin_s is not None:
                     number = self._count_before(picture.pts or 0)
                 origin_s = time_s if origin_s is None else origin_s

@@ -17,6 +17,7 @@ import numpy as np
 
 from ...core.arrays import Mask
 from ...core.results import Detection, Result
+from ..earth import Whereabouts
 from ..errors import InputError
 from ..recordings.recording import Offset
 from ..recordings.sources import without_secrets
@@ -58,8 +59,9 @@ class Run:
         return self.ends_early or bool(self.request.get("start_s"))
 
 
-def frame_record(number: int, offset: Offset, stamp: float | None, result: Result) -> Record:
+def frame_record(number: int, offset: Offset, stamp: float | None, result: Result, whereabouts: Whereabouts) -> Record:
     """One line of frames.jsonl."""
+    camera, *places = whereabouts.degrees([whereabouts.camera, *(each.position for each in result.detections)])
     return {
         "frame": number,
         "recording_frame": offset.number,
@@ -68,7 +70,7 @@ def frame_record(number: int, offset: Offset, stamp: float | None, result: Resul
         "state": result.state.value,
         "reason": result.reason,
         "size": result.mask.shape[::-1],
-        "detections": [_detection_record(each) for each in result.detections],
+        "detections": [_detection_record(*each) for each in zip(result.detections, places, strict=True)],
         "homography": None if result.homography is None else result.homography.tolist(),
         "inliers": int(result.inliers),
         "fit_error_px": json_number(result.fit_error_px),
@@ -76,10 +78,12 @@ def frame_record(number: int, offset: Offset, stamp: float | None, result: Resul
         "pose_used": result.ground is not None,
         "pose_reason": result.pose_reason,
         "depth_reason": result.depth_reason,
+        "camera_latitude": camera[0],
+        "camera_longitude": camera[1],
     }
 
 
-def _detection_record(found: Detection) -> Record:
+def _detection_record(found: Detection, degrees: list[float | None]) -> Record:
     return {
         "id": int(found.id),
         "xywh": [int(each) for each in found.xywh],
@@ -87,6 +91,8 @@ def _detection_record(found: Detection) -> Record:
         "velocity": [json_number(each) for each in found.velocity],
         "age_s": float(found.age_s),
         **{name: _if_known(getattr(found, name)) for name in _IN_METRES},
+        "latitude": degrees[0],
+        "longitude": degrees[1],
     }
 
 
@@ -115,6 +121,8 @@ class ResultFolder:
         self.detections_file = path / "detections.txt"
         self.timing_file = path / "timing.txt"
         self.tracks_file = path / "tracks.jsonl"
+        self.geojson_file = path / "tracks.geojson"
+        self.kml_file = path / "tracks.kml"
         self.overlay_file = path / "overlay.mp4"
         self.report_file = path / "report.html"
         self.events_file = path / "events.csv"
@@ -142,7 +150,7 @@ class ResultFolder:
         """Those of which a folder has at most one."""
         named = [self.run_file, self.settings_file, self.frames_file, self.detections_file, self.timing_file]
         named += [self.tracks_file, self.overlay_file, self.report_file, self.events_file, self.cvat_file]
-        return [*named, *self.bag_files]
+        return [*named, self.geojson_file, self.kml_file, *self.bag_files]
 
     def existing_files(self) -> list[Path]:
         """The files that a run would replace. Whatever else the user keeps here is not among them."""

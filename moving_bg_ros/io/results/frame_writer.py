@@ -12,6 +12,7 @@ import numpy as np
 
 from ...core.arrays import Mask
 from ...core.results import Result
+from ..earth import NOWHERE, Whereabouts
 from ..recordings.recording import Offset
 from .folder import ResultFolder, frame_record, mot_row
 
@@ -66,7 +67,14 @@ class FrameWriter:
                 stack.callback(self._files[-1].close)
             self._closing = stack.pop_all()
 
-    def write(self, stamp: float | None, result: Result, processing_s: float, offset: Offset | None = None) -> Offset:
+    def write(
+        self,
+        stamp: float | None,
+        result: Result,
+        processing_s: float,
+        offset: Offset | None = None,
+        whereabouts: Whereabouts = NOWHERE,
+    ) -> Offset:
         """Returns the frame's place: if none is given, by its count and its stamp."""
         number = self._written + 1
         offset = offset or Offset(number, stamp or 0.0)
@@ -75,7 +83,7 @@ class FrameWriter:
             self._folder.mask_file(number).write_bytes(_png(result.mask))
         detections.write("".join(mot_row(number, each) for each in result.detections))
         timing.write(f"{processing_s * 1e3:.3f}\n")
-        frames.write(json.dumps(frame_record(number, offset, stamp, result)) + "\n")
+        frames.write(json.dumps(frame_record(number, offset, stamp, result, whereabouts)) + "\n")
         for file in self._files:
             file.commit()
         self._written = number

@@ -11,14 +11,17 @@ import numpy as np
 
 from ...core.arrays import Image
 from ...core.results import Detection
+from ..earth import NOWHERE, Whereabouts
 from .folder import ResultFolder
 from .frame_writer import LineFile
+from .paths import NO_PATH, TrackPath
 
 PICTURE_SIDE = 160
 _FORGET_AFTER_S = 90.0  # A track that stands keeps its id for a minute, unreported.
 _SWEEP_EVERY_FRAMES = 300
 _QUALITY_GAIN = 1.2  # times the last picture's score and area
 _BOX_COLOUR = (0, 220, 255)
+_UNWRITTEN = ("quality", "picture", "crop", "path", "line")
 
 
 @dataclass
@@ -34,6 +37,8 @@ class _TrackSummary:
     start_s: float = 0.0
     end_s: float = 0.0
     crop: Image | None = None  # the box in that frame, pixel for pixel; None once it is saved
+    path: TrackPath | None = None
+    line: str = ""  # as it was last saved, unless the track has been seen since
 
 
 class TrackGallery:
@@ -41,11 +46,19 @@ class TrackGallery:
         self._folder = folder
         self._live: dict[int, _TrackSummary] = {}
         self.count = 0
+        self.has_map = False
         folder.tracks_folder.mkdir(exist_ok=True)
         folder.crops_folder.mkdir(exist_ok=True)
         self._lines = LineFile(folder.tracks_file)
 
-    def add(self, number: int, time_s: float, image: Image, detections: tuple[Detection, ...]) -> None:
+    def add(
+        self,
+        number: int,
+        time_s: float,
+        image: Image,
+        detections: tuple[Detection, ...],
+        whereabouts: Whereabouts = NOWHERE,
+    ) -> None:
         for found in detections:
             if found.id not in self._live:
                 self._live[found.id] = _TrackSummary(int(found.id), number, start_s=round(time_s, 6))
@@ -53,6 +66,11 @@ class TrackGallery:
             track = self._live[found.id]
             track.last_frame, track.frames, track.score = number, track.frames + 1, max(track.score, float(found.score))
             track.end_s, (left, top, width, height) = round(time_s, 6), found.xywh
+            track.line = ""
+            if found.is_placed:
+                track.path = track.path or TrackPath(time_s, found, whereabouts)
+                track.path.add(time_s, found, whereabouts)
+                self.has_map |= whereabouts.earth is not None
             quality = found.score * width * height
             if quality > track.quality * _QUALITY_GAIN:
                 track.quality, track.picture, track.picture_frame = quality, _thumbnail(image, found), number
@@ -86,8 +104,10 @@ class TrackGallery:
             _save(self._folder.track_picture_file(track.first_frame, track.id), track.picture)
             _save(self._folder.crop_file(track.first_frame, track.id), cv2.imencode(".png", track.crop)[1].tobytes())
             track.crop = None
-        summary = {name: value for name, value in vars(track).items() if name not in ("quality", "picture", "crop")}
-        return json.dumps(summary) + "\n"
+        if not track.line:
+            summary = {name: value for name, value in vars(track).items() if name not in _UNWRITTEN}
+            track.line = json.dumps(summary | (track.path.summary() if track.path else NO_PATH)) + "\n"
+        return track.line
 
 
 def _save(path: Path, data: bytes) -> None:
