@@ -27,7 +27,7 @@ from .core.close.stage import CloseLook
 from .core.compiled import Workers
 from .core.depth.check import DepthCheck
 from .core.depth.image import Depth, checked_depth
-from .core.frame.feed import Feed, Novelty
+from .core.frame.feed import Feed
 from .core.frame.ignored import read_ignore_mask
 from .core.ground.view import GroundView
 from .core.judge.layers import WEIGHTS_FILE as JUDGE_WEIGHTS
@@ -51,6 +51,7 @@ MODELS: dict[str, Callable[[Image, Settings, Workers], BackgroundModel]] = {
     "gmm": Gmm,
 }
 LONGEST_WARM_UP = 5  # frames, repeats included
+FROZEN = "the camera is frozen: its picture does not change (for a simulator, set frozen_after_s to 0)"
 
 
 class Detector:
@@ -74,7 +75,7 @@ class Detector:
         self._placer, self._standing, self._tick = Placer(), Standing(), Tick()
         self._depth_check, self._depth_reason = DepthCheck(), ""
         self._report = Report(State.WARMING_UP)
-        self._next_id, self._frames_since_start, self._repeated_s, self._frozen_s = 1, 0, 0.0, 0.0
+        self._next_id, self._frames_since_start, self._repeated_s = 1, 0, 0.0
 
     def process(
         self,
@@ -102,12 +103,13 @@ class Detector:
         if self._feed is None or self._feed.input_shape != image.shape:
             tick = replace(tick, broken_by="the frame's size or channels changed") if self._feed else tick
             self._feed, self._pipeline = Feed(image.shape, self.settings, self._ignore_mask, self._workers), None
-        novelty = self._feed.take(image, tick.step_s, bool(tick.broken_by) or not self.settings.frozen_after_s)
+        is_fresh = self._feed.take(image, tick.step_s, bool(tick.broken_by) or self._takes_repeats(self._feed))
         watch.lap("shrink")
         self._frames_since_start += 1
-        self._frozen_s = self._frozen_s + tick.step_s if novelty is Novelty.IDENTICAL else 0.0
         lens, lens_reason = _fitted(self.calibration, *image.shape[:2])
-        if novelty is Novelty.FRESH:
+        if self._feed.freeze.is_frozen:
+            self._pipeline, self._report = None, Report(State.LOST, FROZEN, repeated=not is_fresh)
+        elif is_fresh:
             usable = self._usable(ranges, self._feed, lens, given, tick.step_s + self._repeated_s)
             self._report = self._detect(self._feed, image, tick, given, lens, usable, watch)
             if given and not lens:
@@ -216,12 +218,13 @@ class Detector:
             self._standing.follow_jump(locator.world_from_old)
         return view
 
+    def _takes_repeats(self, feed: Feed) -> bool:
+        """A simulator's may be all there is; and so may those of a still scene, between its encoder's key frames."""
+        is_starting = not (self._pipeline and self._pipeline.could_report)
+        return not self.settings.frozen_after_s or (is_starting and feed.freeze.key_interval_s > 0)
+
     def _repeat(self, tick: Tick) -> Report:
         self._repeated_s += tick.step_s
-        if self._frozen_s >= self.settings.frozen_after_s:
-            self._pipeline = None
-            reason = "the camera is frozen: its frames are identical (for a simulator, set frozen_after_s to 0)"
-            return Report(State.LOST, reason, repeated=True)
         if self._report.state is State.WARMING_UP and self._frames_since_start > LONGEST_WARM_UP:
             return Report(State.DEGRADED, "the frames repeat", repeated=True)
         return replace(self._report, repeated=True)

@@ -75,7 +75,7 @@ class Settings:
     ignore_mask: str = _setting("", "Image file that is white where the picture is to be ignored.")
     min_area: float = _setting(2e-5, "Smallest object, as a share of the frame's area.", limits=(0.0, 1.0))
     frozen_after_s: float = _setting(
-        1.0, "Identical frames for this long mean a frozen camera; 0 turns the check off.", limits=(0.0, 3600.0)
+        1.0, "A picture that stays the same for this long is frozen; 0 turns the check off.", limits=(0.0, 3600.0)
     )
     threads: int = _setting(1, "Threads that work on each frame.", limits=(1, 64))
     working_pixels: int = _setting(

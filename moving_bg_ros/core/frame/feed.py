@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from enum import Enum, auto
 
 import cv2
 import numpy as np
@@ -13,6 +12,7 @@ from ..compiled import Workers
 from ..compiled.planes import picture
 from ..settings import Settings
 from .frame import Frame
+from .freeze import FreezeWatch
 from .ignored import Ignored
 from .scaling import Scaling
 
@@ -22,12 +22,6 @@ FAINTEST_DETAIL = 16  # grey levels; noise spans less
 REPEAT_SHARE = 0.25
 CHANGE_MEMORY_S = 0.3
 LONGEST_REPEAT_S = 0.2  # as for a camera at 5 frames a second; a scene that falls still must not blind us for longer
-
-
-class Novelty(Enum):
-    FRESH = auto()
-    SIMILAR = auto()  # It repeats the last fresh frame, but for what a codec has done to it.
-    IDENTICAL = auto()  # to the frame before it
 
 
 class Feed:
@@ -40,35 +34,39 @@ class Feed:
         self.ignored = Ignored(ignore_mask, (height, width), self.scaling.shape)
         self.frame, self.previous = (Frame(*self.scaling.shape, 1 if self._to_grey else channels) for _ in range(2))
         self.is_key = True  # whether later frames are compared with this one
+        self.freeze = FreezeWatch(settings.frozen_after_s)
         self._last_pixels: Image | None = None
         self._fresh_pixels: Image | None = None
         self._usual_change = self._since_fresh_s = 0.0
 
-    def take(self, image: Image, step_s: float, even_if_repeated: bool) -> Novelty:
-        """Make `image` the latest frame, if it is fresh."""
+    def take(self, image: Image, step_s: float, even_if_repeated: bool) -> bool:
+        """Make `image` the latest frame, unless it repeats the last fresh one. Returns whether it is fresh."""
         pixels = self.scaling.shrink(image, self._workers)
-        novelty = Novelty.FRESH if even_if_repeated else self._novelty(pixels, step_s)
+        change = math.inf if self._last_pixels is None else cv2.norm(pixels, self._last_pixels, cv2.NORM_INF)
+        self.freeze.update(image, change, step_s)
+        is_fresh = even_if_repeated or self._is_fresh(pixels, change, step_s)
         self._last_pixels = pixels
-        if novelty is Novelty.FRESH:
+        if is_fresh:
             if self.is_key:
                 self.frame, self.previous = self.previous, self.frame
             self._fresh_pixels, self._since_fresh_s, self.is_key = pixels, 0.0, True
             self.frame.fill(np.atleast_3d(cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)) if self._to_grey else pixels)
-        return novelty
+        return is_fresh
 
-    def _novelty(self, pixels: Image, step_s: float) -> Novelty:
-        if self._fresh_pixels is None or self._last_pixels is None:
-            return Novelty.FRESH
+    def _is_fresh(self, pixels: Image, change: float, step_s: float) -> bool:
+        """`change` is since the last frame. A repeat need not be identical, since a codec may have retouched it."""
+        if self._fresh_pixels is None:
+            return True
         self._usual_change *= math.exp(-step_s / CHANGE_MEMORY_S)
         self._since_fresh_s += step_s
-        change = cv2.norm(pixels, self._fresh_pixels, cv2.NORM_INF)
-        is_last = self._last_pixels is self._fresh_pixels
-        if not (change if is_last else cv2.norm(pixels, self._last_pixels, cv2.NORM_INF)):
-            return Novelty.IDENTICAL
+        if not change:
+            return False
+        if self._last_pixels is not self._fresh_pixels:
+            change = cv2.norm(pixels, self._fresh_pixels, cv2.NORM_INF)
         if change < REPEAT_SHARE * self._usual_change and self._since_fresh_s < LONGEST_REPEAT_S:
-            return Novelty.SIMILAR
+            return False
         self._usual_change = max(change, self._usual_change)
-        return Novelty.FRESH
+        return True
 
     def is_blank(self) -> bool:
         """All black or all white: a lens cap, the sun. One light in a night sky is not blank."""
