@@ -17,7 +17,7 @@ from .rounds import Course, Plan
 from .validation import CLIPS, validate
 from .weights import random_close_look, random_judge
 
-JUDGE_PLAN = Plan(160, clips=55, steps=700, kept=14_000, averaged_rounds=24, filling_rounds=16, warm_up_steps=2000)
+JUDGE_PLAN = Plan(160, clips=55, steps=700, kept=14_000, averaged_rounds=48, filling_rounds=16, warm_up_steps=2000)
 CLOSE_PLAN = Plan(160, clips=50, steps=900, kept=500_000, averaged_rounds=4, filling_rounds=16, warm_up_steps=600)
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from ..arrays import Table
-from ..compiled import inline
+import numpy as np
+
+from ..arrays import Integers, Table
+from ..compiled import inline, kernel
 
 Box = tuple[float, float, float, float]  # left, top, right and bottom
 PART = 0.7  # A box with this share in another is a part of that.
@@ -14,6 +16,18 @@ def iou(one: Box | Table, other: Table) -> float:
     """With a pixel more each way, or the boxes of small objects would hardly overlap."""
     shared = _shared(one, other, 1.0)
     return shared / max(_shared(one, one, 1.0) + _shared(other, other, 1.0) - shared, 1.0)
+
+
+@kernel
+def best_overlaps(boxes: Table, others: Table, least_iou: float) -> Integers:
+    """For each box, the row of the other that it overlaps most, or -1."""
+    rows = np.full(len(boxes), -1)
+    for index, box in enumerate(boxes):
+        best = least_iou
+        for row, other in enumerate(others):
+            if iou(box, other) > best:
+                best, rows[index] = iou(box, other), row
+    return rows
 
 
 @inline

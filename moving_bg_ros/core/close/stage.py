@@ -13,6 +13,7 @@ from ..frame.feed import Feed
 from ..judge.measurements import Measurements
 from ..judge.stage import Verdict
 from ..stopwatch import Stopwatch
+from .boxes import best_overlaps
 from .cues import Scene
 from .framing import Looks
 from .history import History
@@ -21,7 +22,10 @@ from .merging import merged
 from .peaks import FinePass
 from .regions import regions_of
 
-MOST_LOOKS = 160  # in a key frame, for tracks and the judge's regions
+MOST_LOOKS = 72  # in a key frame, for tracks and the judge's regions
+SPARE = 0.15  # of those are kept for second looks
+NEW_URGENCY = 2.5  # of a region that no track covers
+COVERED_IOU = 0.4
 SNOW_MEMORY_S = 0.5
 
 
@@ -29,7 +33,7 @@ class Request(NamedTuple):
     """What is to be looked at. Boxes are edges, in input pixels."""
 
     tracked: Table
-    due: Flags  # for each of those, whether it needs a look
+    urgency: np.ndarray  # for each of those, how much it needs a look; 0 for none
     least_area: float  # of a region's box; unless it is 0, there is no fine pass either
 
 
@@ -64,18 +68,28 @@ class CloseLook:
         scene = Scene(self._history.latest, earlier, verdict, self._factor, *whole_frame)
         watch.lap("fine")
 
-        settled, regions = request.tracked[~request.due], regions_of(verdict.belief, self._ignored, self._factor)
-        large_enough = np.prod(regions[:, 2:] - regions[:, :2], 1) > request.least_area
+        due, regions = _most_urgent(request, regions_of(verdict.belief, self._ignored, self._factor))
+        settled = request.tracked[~due]
         looks = Looks(scene, self._looker, settled)
-        looks.at(_largest_first(np.concatenate([request.tracked[request.due], regions[large_enough]])), MOST_LOOKS)
+        looks.at(_largest_first(np.concatenate([request.tracked[due], regions])), MOST_LOOKS)
         if is_full:
             peaks = fine_pass.proposals(looks.known)
             looks.at(peaks, 2 * len(peaks))
             self._snow += (looks.snow_chance - self._snow) * (1 - math.exp(-motion.step_s / SNOW_MEMORY_S))
         candidates = [each for each in merged(looks.candidates(), settled) if self._ignored.allows(*each.middle)]
-        seen = Seen(scene, candidates, request.due & looks.show(request.tracked))
+        seen = Seen(scene, candidates, due & looks.show(request.tracked))
         watch.lap("close")
         return seen
+
+
+def _most_urgent(request: Request, regions: Table) -> tuple[Flags, Table]:
+    """The tracks and the regions that the looks are spent on. A region that is a track's shares its fate."""
+    regions, tracks = regions[np.prod(regions[:, 2:] - regions[:, :2], 1) > request.least_area], len(request.tracked)
+    owners = best_overlaps(regions, request.tracked, COVERED_IOU)
+    urgency = np.concatenate([request.urgency, NEW_URGENCY * (owners < 0)])
+    chosen = urgency > 0
+    chosen[np.argsort(-urgency, kind="stable")[int((1 - SPARE) * MOST_LOOKS) :]] = False
+    return chosen[:tracks], regions[np.where(owners < 0, chosen[tracks:], chosen[owners])]
 
 
 def _largest_first(boxes: Table) -> Table:

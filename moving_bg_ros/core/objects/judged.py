@@ -50,7 +50,10 @@ class JudgedFinder:
         is_sure = (tracks["evidence"] == MOST_EVIDENCE) & (tracks["logit"] > KNOWN_LOGIT)
         is_settled = is_sure & followed & (tracks["unexamined_s"] < SETTLED_S)
         due = (kalman.sizes(tracks) ** 2 > self._near_area) | ~(is_settled | only_near)
-        return Request(kalman.boxes_of(tracks), due, self._near_area * only_near)
+        doubt = (3 - 2 * tracks["evidence"] / MOST_EVIDENCE) * (2 - followed)
+        return Request(
+            kalman.boxes_of(tracks), due * doubt * tracks["unexamined_s"] / LOOK_S, self._near_area * only_near
+        )
 
     def take(self, seen: Seen) -> None:
         found, bodies = with_fitted_boxes(seen.candidates, seen.scene)
