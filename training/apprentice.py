@@ -16,6 +16,7 @@ from moving_bg_ros.core.close.stage import CloseLook
 from moving_bg_ros.core.compiled.fixed_point import ONE
 from moving_bg_ros.core.compiled.patch import SHORT_ONE
 from moving_bg_ros.core.compiled.planes import picture
+from moving_bg_ros.core.depth.image import Depth
 from moving_bg_ros.core.frame.feed import Feed
 from moving_bg_ros.core.judge.measurements import Measurements
 from moving_bg_ros.core.judge.stage import Judge, Verdict
@@ -90,6 +91,10 @@ class Apprentice(Detector):
         """From the next frame on, the judge ends up believing in `phantom`."""
         if self._judge:
             self._judge.phantom = phantom
+
+    def _usable(self, depth: Depth | None, *_: Any) -> Depth | None:
+        """The networks must cope with whatever depth gets past the check."""
+        return depth
 
     def _new_judge(self, height: int, width: int) -> Judge:
         self._judge = _MisledJudge(height, width, self._weights, self._workers)

@@ -22,7 +22,7 @@ from ..simulator.random_shoots import ANYTHING, Brief, random_shoot
 FIRST_SEED = 100_000  # The judge's clips lie below.
 FRAMES = 12
 WIDE, NEAR = (512, 320), (416, 256)  # Near things are large enough in the smaller frame.
-SHARP = 0.55  # of the clips
+SHARP = 0.55  # of the clips; half as many from a robot, which works in any light
 # Each kind of scene, and how often it is drawn.
 BRIEFS = {
     Brief("drone", "country", "person", (22, 110), "harsh", filling="groups"): 7,
@@ -128,7 +128,7 @@ def filmed(seed: int, seconds: float = 0.0) -> Clip:
     frames = round(seconds * fps) or (FRAMES if pace == 1 else 3 * FRAMES // 2)
     size = NEAR if near or (is_hard and brief.event in ("distant", "hovering")) else WIDE
     shoot = replace(random_shoot(FIRST_SEED + seed, size, pace * frames / fps, brief), pace=pace)
-    if chance.happens(SHARP):
+    if chance.happens(SHARP / 2 if shoot.rig == "robot" else SHARP):
         shoot.sensor = shoot.sensor.sharpened(chance)
     if is_hard and not shoot.sensor.bloom and chance.happens(DEEP_SHADOWS):
         shoot.sensor = replace(shoot.sensor, gain=chance.uniform(1.2, 1.5), veil=chance.uniform(-55, -20))

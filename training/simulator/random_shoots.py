@@ -105,6 +105,8 @@ def random_shoot(seed: int, size: Size, seconds: float, brief: Brief = ANYTHING)
     weather = brief.weather or chance.weighted(sunny=5.5, overcast=3.3, night=2.2 if rig == "drone" else 0.7)
     sensor = Sensor.random(chance, weather == "night")
     sensor.fixture = brief.fixture or sensor.fixture
+    if rig == "robot" and chance.happens(0.25):  # in dim light
+        sensor.gain, sensor.veil, sensor.noise = chance.uniform(0.22, 0.5), 0.0, chance.uniform(1.5, 5.5)
     if in_the_sky and chance.happens(0.25):  # a thermal camera
         sensor.grey, sensor.negative, sensor.blur_px = True, True, chance.uniform(0.4, 1.2)
     return Shoot(builder.finished(), camera, seed, weather, sensor, rig=rig)

@@ -22,7 +22,7 @@ from .merging import merged
 from .peaks import FinePass
 from .regions import regions_of
 
-MOST_LOOKS = 72  # in a key frame, for tracks and the judge's regions
+MOST_LOOKS = 100  # in a key frame, for tracks and the judge's regions
 SPARE = 0.15  # of those are kept for second looks
 NEW_URGENCY = 2.5  # of a region that no track covers
 COVERED_IOU = 0.4

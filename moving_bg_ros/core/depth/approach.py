@@ -94,7 +94,7 @@ def _previous_from_now(camera: CameraMotion, lens: Lens, nearness: Floats) -> Ma
     if np.count_nonzero(known) < FEWEST_CORNERS:
         return None
     now, before = lens.rays(camera.corners[known]), lens.rays(camera.matches[known])
-    (x, y), shifts, axes = (now + before).T / 2, (before - now).T, np.eye(3)[..., None]
+    (x, y), shifts, axes = (now + before).T / 2, (before - now).T, np.eye(3, dtype=np.float32)[..., None]
     gains = np.concatenate([turn_shift(axes, x, y), travel_direction(axes, x, y) * nearness[known]], axis=1)
     motion = np.zeros(6)
     for scale_px in FIT_SCALES_PX:
