@@ -40,6 +40,7 @@ from .core.reporting import Report, detections_of
 from .core.results import Result, State
 from .core.settings import Settings
 from .core.stopwatch import Stopwatch
+from .core.world.likeness import Shot, rehearse
 from .core.world.locator import Locator
 from .core.world.placer import Placer
 from .core.world.standing import Standing
@@ -154,7 +155,10 @@ class Detector:
         spare.settings, spare.calibration, spare._ignore_mask = replace(self.settings, working_pixels=0), CAMERA, None
         spare.reset()
         for frame, pose, depth in rehearsal():
-            _ = spare.process(frame, pose=pose, depth=depth).obstacles
+            result = spare.process(frame, pose=pose, depth=depth)
+            if result.ground:
+                _ = result.obstacles
+                rehearse(Shot(np.atleast_3d(frame), result.ground))
             spare.background()
 
     def _usable(

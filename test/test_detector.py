@@ -223,6 +223,7 @@ import sys
 from moving_bg_ros.core.compiled.decorators import Kernel
 from films import film, run
 from posed_films import flight, run_posed
+from test_depth import as_stereo, walked
 from moving_bg_ros import Detector
 
 def variants():
@@ -243,6 +244,8 @@ for preset in sys.argv[1:]:
         detector.background()
     run(detector, film("slow_zoom", 150, (200, 150))[::5])
     assert run_posed(*flight(12), preset=preset)[-1].ground
+    for depth_of in as_stereo, lambda depth, _: depth:
+        assert len(walked(depth_of, count=16, preset=preset)[0][-1].obstacles)
     detector.process(frames[0].image.repeat(4, axis=0).repeat(4, axis=1))
     assert variants() == ready, (preset, variants() - ready)
 """

@@ -48,6 +48,14 @@ def test_a_walker_is_marked_at_least_as_near_as_they_are(height_m, pitch_degrees
     assert np.hypot(*(points[:, :2] - (range_m, 0)).T).min() < 0.3
 
 
+@given(st.floats(0.4, 1.0), st.floats(2.5, 5), st.floats(0.2, 0.5))
+def test_a_box_of_the_upper_body_alone_is_marked_as_near_too(height_m, range_m, missed_share):
+    top, bottom = (240 + 500 * (height_m - z) / range_m for z in (1.75, 1.75 * missed_share))
+    assume(top > 5)
+    points = result_with(view_from(height_m, 0), (320 - 125 / range_m, top, 250 / range_m, bottom - top)).obstacles
+    assert np.hypot(*(points[:, :2] - (range_m, 0)).T).min() < 0.2
+
+
 def test_only_ok_says_clear_but_what_is_found_always_goes_out():
     view, walker = view_from(1.0, 0), (290, 140, 60, 220)
     assert result_with(view).obstacles.shape == (0, 3)

@@ -15,7 +15,7 @@ _ZOOM = 1.04  # a frame, which makes a canvas re-anchor
 CAMERA = Calibration(*_SIZE, fx=100.0, fy=100.0, cx=80.0, cy=60.0)
 
 
-def rehearsal() -> Iterator[tuple[Image, np.ndarray, np.ndarray]]:
+def rehearsal() -> Iterator[tuple[Image, np.ndarray, np.ndarray | None]]:
     """A camera that looks down, and descends."""
     blotches = np.random.default_rng(0).integers(40, 160, (2, 30, 40, 3), np.uint8)
     scene, elsewhere = (cv2.resize(each, _SIZE, interpolation=cv2.INTER_CUBIC) for each in blotches)
@@ -26,9 +26,8 @@ def rehearsal() -> Iterator[tuple[Image, np.ndarray, np.ndarray]]:
     frames += [frames[-1] + frames[-1] // 4, elsewhere, np.full_like(scene, 100)]  # brighter; a cut; no corners
     poses = np.array([np.diag([1.0, -1, -1, 1])] * len(frames))
     poses[:, 2, 3] = 5 * _ZOOM ** -np.arange(len(frames))
-    depths = (
-        poses[:, 2, 3, None, None] - np.add.outer(np.zeros(_SIZE[1]), np.arange(_SIZE[0]) > CAMERA.cx) * 2
-    )  # a step
-    yield from zip(frames, poses, depths, strict=True)
-    greys = (cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY) for frame in frames)
-    yield from zip(greys, poses, (1000 * depths).astype(np.uint16), strict=True)
+    depth = 5.0 - 2 * (np.indices(_SIZE[::-1])[1] // 40 % 2)  # with edges
+    for number, (frame, pose) in enumerate(zip(frames, poses, strict=True)):
+        yield frame, pose, (depth + number / 100 if number > 3 else None)
+    for number, (frame, pose) in enumerate(zip(frames, poses, strict=True)):
+        yield cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY), pose, (1000 * depth + number).astype(np.uint16)

@@ -220,7 +220,7 @@ def _size(cross: Table) -> float:
     return math.log(abs(across_x * (cross[3, 1] - cross[2, 1]) - across_y * (cross[3, 0] - cross[2, 0]))) / 2
 
 
-def _magnification(wide: Image, close: Image) -> tuple[float, float]:
+def _magnification(wide: np.ndarray, close: np.ndarray) -> tuple[float, float]:
     """How well `close` correlates with some middle part of `wide`, and the logarithm of that part's magnification."""
     wide, close = (each[..., each.shape[2] // 2].astype(np.float32) for each in (wide, close))
     step = max(wide.shape) / (_THUMBNAIL_PX + 2 * _SEARCH_PX)

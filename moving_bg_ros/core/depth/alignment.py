@@ -13,9 +13,11 @@ from .image import SATURATED, Depth
 
 STEP, STEP_M = 1.15, 0.2  # by which the depth changes at an edge
 WIDEST_HOLE = 0.02  # of the width, at an edge
-FEWEST_EDGES, MOST_EDGES, ROWS = 30, 300, 90
+MOST_EDGES, ROWS = 300, 90
+CELLS, FEWEST_CELLS = (32, 6), 8  # across and down; and those with edges, for a verdict
 MEMORY = 0.8  # of the earlier scores, at each check
-CLEAR, OF_BEST = 0.5, 0.35  # deviations of the picture's gradient, that the best must reach; and the plain one's share
+CLEAR = 4.0  # standard errors, by which the best score must beat the plain one
+MISALIGNED, ALIGNED = 0.4, 0.7  # the plain score's share of the best; between the two, the last verdict holds
 
 # Mirroring, scale and shift, in widths. A small error of registration, or a little lag, is allowed for.
 _WARPS = np.array(list(itertools.product((1, -1), 1.04 ** np.arange(-12, 13), np.arange(-10, 11) / 80)))
@@ -24,17 +26,23 @@ _IS_PLAIN = (np.abs(_WARPS - (1, 1, 0)) < (1, 0.05, 0.03)).all(axis=1)
 
 class Alignment:
     def __init__(self) -> None:
-        self._scores, self._weight = np.zeros(len(_WARPS)), 0.0
+        self._scores, self._cells = np.zeros(len(_WARPS)), 0.0
+        self._holds = True
 
     def holds(self, depth: Depth, picture: Floats) -> bool:
         """True unless it plainly does not, by this pair and the last few."""
         edges = _edges(depth.values, depth.unit_m)
-        self._scores, self._weight = self._scores * MEMORY, self._weight * MEMORY
-        if len(edges) >= FEWEST_EDGES:
-            self._scores += _scores(edges[:: len(edges) // MOST_EDGES + 1].copy(), _contrasts(picture), _WARPS)
-            self._weight += 1
-        best = self._scores.max()
-        return bool(best <= CLEAR * max(self._weight, 1) or self._scores[_IS_PLAIN].max() > OF_BEST * best)
+        edges = edges[:: len(edges) // MOST_EDGES + 1].copy()
+        # Edges along one pole say the same thing, so the evidence goes by the cells that hold any.
+        cells = len(np.unique(np.floor((edges + 0.5) * CELLS) @ (1, CELLS[0])))
+        self._scores, self._cells = self._scores * MEMORY, self._cells * MEMORY
+        if cells >= FEWEST_CELLS:
+            self._scores += cells * _scores(edges, _contrasts(picture), _WARPS)
+            self._cells += cells
+            best, plain = self._scores.max(), self._scores[_IS_PLAIN].max()
+            is_wrong = plain < MISALIGNED * best and best - plain > CLEAR * self._cells**0.5
+            self._holds = bool(not is_wrong if self._holds else plain > ALIGNED * best)
+        return self._holds
 
 
 def _contrasts(picture: Floats) -> Floats:
@@ -50,9 +58,13 @@ def _edges(values: np.ndarray, unit_m: float) -> np.ndarray:
     """N x 2, from the middle and as shares of the sides: where one steady depth gives way to another along a row."""
     (rows, columns), count = values.shape, 0
     edges = np.empty((ROWS * 40, 2))
-    for row in range(0, rows, rows // ROWS + 1):
+    band = rows // ROWS + 1
+    for top in range(0, rows, band):
         last_m, last, run, run_before, edge = 0.0, -columns, 0, 0, 0.0
         for column in range(0, columns, columns // 640 + 1):
+            row = top
+            while row + 1 < min(top + band, rows) and not values[row, column] > 0:  # A lidar's lines are not straight.
+                row += 1
             if 0 < values[row, column] < SATURATED:
                 depth_m = values[row, column] * unit_m
                 if column - last > WIDEST_HOLE * columns + 1:

@@ -32,7 +32,7 @@ NOT_ALIGNED = "depth is not aligned with the image: its edges lie elsewhere. Reg
 
 class DepthCheck:
     def __init__(self) -> None:
-        self._doubt, self._alignment = "", Alignment()
+        self._doubt, self._of_floor, self._alignment = "", "", Alignment()
         self._form: tuple[object, ...] = ()
         self._unchecked_s = self._same_s = 0.0
         self._last: Depth | None = None
@@ -47,7 +47,7 @@ class DepthCheck:
             return FROZEN
         self._unchecked_s += step_s
         if self._form != (form := (depth.values.shape, depth.unit_m)):
-            self._form, self._alignment, self._unchecked_s = form, Alignment(), math.inf
+            self._form, self._of_floor, self._alignment, self._unchecked_s = form, "", Alignment(), math.inf
         if self._unchecked_s >= EVERY_S or self._doubt == EMPTY:
             self._doubt, self._unchecked_s = self._judge(depth, pixels, lens, down, height_m), 0.0
         return self._doubt
@@ -72,14 +72,15 @@ class DepthCheck:
             return EMPTY
         if not USUAL_M[0] < (usual_m := float(np.median(samples[:, 2]))) < USUAL_M[1]:
             return OUT_OF_RANGE.format(metres=usual_m)
-        if lens and down is not None and ROBOT_M[0] < height_m < ROBOT_M[1]:
-            # If both are heights that a robot may have, it is rather the ground that is not where it is said to be.
+        if not ROBOT_M[0] < height_m < ROBOT_M[1]:
+            self._of_floor = ""
+        elif lens and down is not None:
             seen_m = _above_floor_m(samples, lens, down)
-            if (seen_m < ROBOT_M[0] or seen_m > ROBOT_M[1]) and abs(math.log(seen_m / height_m)) > math.log(
-                OTHER_UNITS
-            ):
-                return OTHER_FLOOR.format(seen=seen_m, given=height_m)
-        return "" if self._alignment.holds(depth, _thumbnail(pixels)) else NOT_ALIGNED
+            if not math.isnan(seen_m):
+                # If both are heights that a robot may have, it is rather the ground that is not where it is said to be.
+                fits = ROBOT_M[0] < seen_m < ROBOT_M[1] or 1 / OTHER_UNITS < seen_m / height_m < OTHER_UNITS
+                self._of_floor = "" if fits else OTHER_FLOOR.format(seen=seen_m, given=height_m)
+        return self._of_floor or ("" if self._alignment.holds(depth, _thumbnail(pixels)) else NOT_ALIGNED)
 
 
 def _is_same(one: np.ndarray, other: np.ndarray) -> bool:

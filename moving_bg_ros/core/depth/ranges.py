@@ -7,6 +7,7 @@ fills much of the box, and does not go on to both sides of it.
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,6 +30,13 @@ _BINS_A_LOG = _REACH / THICK_SHARE
 _ACROSS, _DOWN = 0.7548776662, 0.5698402910  # Steps of these cover a square evenly, and fall in with no lidar's lines.
 
 
+class _Gathered(NamedTuple):
+    tried: float  # the pixels' weight
+    density: float  # the share of it that is measured; -1 out of view
+    first: int  # of the bins that are used
+    end: int
+
+
 def ranges_of(boxes: Table, frame_size: tuple[int, int], depth: Depth, falls: Table, height_m: float) -> Table:
     """N x 4, NaN where there is no such surface.
 
@@ -48,24 +56,22 @@ def spread_over(number: int, left: float, top: float, width: float, height: floa
 @kernel
 def _ranges(boxes: Table, values: np.ndarray, unit_m: float, falls: Table, height_m: float) -> np.ndarray:
     found = np.full((len(boxes), 4), np.nan)
-    parts, scores = np.empty((3, _BINS, 4)), np.empty((2, _BINS))  # the box, and the strips to its left and right
+    parts, scores = np.zeros((3, _BINS, 4)), np.zeros((2, _BINS))  # the box, and the strips to its left and right
     for row in range(len(boxes)):
         left, top, width, height = boxes[row, 0], boxes[row, 1], boxes[row, 2], boxes[row, 3]
         inside = _gather(values, unit_m, (left, top, width, height), falls[row], height_m, True, parts[0])
-        if not inside > 0:
-            continue
         strip = left - (GAP + BESIDE) * width, top, BESIDE * width, height
-        on_left = _gather(values, unit_m, strip, falls[row], height_m, False, parts[1])
+        lefts = _gather(values, unit_m, strip, falls[row], height_m, False, parts[1])
         strip = left + (1 + GAP) * width, top, BESIDE * width, height
-        on_right = _gather(values, unit_m, strip, falls[row], height_m, False, parts[2])
+        rights = _gather(values, unit_m, strip, falls[row], height_m, False, parts[2])
         # Where the box has more holes than its surroundings, those may be the object.
-        density, best = max(inside, on_left, on_right), 0.0
-        for at in range(_BINS):
-            scores[0, at] = scores[1, at] = 0.0
+        density, best = max(inside.density, lefts.density, rights.density), 0.0
+        for at in range(inside.first, inside.end):
             if parts[0, at, _COUNT] and _around(parts[0], at, _COUNT) >= FEWEST:
-                lefts, rights = _around(parts[1], at, _WEIGHT), _around(parts[2], at, _WEIGHT)
-                beside = max(lefts, rights) if min(on_left, on_right) < 0 else min(lefts, rights)
-                scores[1, at] = _around(parts[0], at, _WEIGHT) / density
+                on_left = _around(parts[1], at, _WEIGHT) / lefts.tried
+                on_right = _around(parts[2], at, _WEIGHT) / rights.tried
+                beside = min(on_left, on_right) if min(lefts.density, rights.density) >= 0 else on_left + on_right
+                scores[1, at] = _around(parts[0], at, _WEIGHT) / inside.tried / density
                 scores[0, at] = scores[1, at] - GOES_ON * beside / density
                 best = max(best, scores[0, at])
         if best >= LEAST_SCORE:
@@ -74,6 +80,10 @@ def _ranges(boxes: Table, values: np.ndarray, unit_m: float, falls: Table, heigh
             found[row, NEAREST] = _mean(parts[0], _nearest_peak(scores[0], LEAST_SCORE), _SUM)
             found[row, SPREAD] = math.sqrt(max(_mean(parts[0], at, _SQUARES) - found[row, DEPTH] ** 2, 0.0))
             found[row, STANDS_OUT] = scores[0, at] > scores[1, at] / 2
+        for part, used in enumerate((inside, lefts, rights)):
+            for at in range(used.first, used.end):
+                parts[part, at, _WEIGHT] = parts[part, at, _SUM] = parts[part, at, _SQUARES] = 0.0
+                parts[part, at, _COUNT] = scores[0, at] = 0.0
     return found
 
 
@@ -81,20 +91,18 @@ def _ranges(boxes: Table, values: np.ndarray, unit_m: float, falls: Table, heigh
 def _gather(
     values: np.ndarray, unit_m: float, box: tuple[float, float, float, float], falls: np.ndarray, height_m: float,
     is_box: bool, bins: Table,
-) -> float:  # fmt: skip
-    """Fills a histogram of shares of the box. Returns the share that is measured, or -1 if it is out of view."""
-    for at in range(_BINS):
-        bins[at, _WEIGHT] = bins[at, _SUM] = bins[at, _SQUARES] = bins[at, _COUNT] = 0.0
+) -> _Gathered:  # fmt: skip
+    """Fills an empty histogram."""
     left, top = max(box[0], 0.0), max(box[1], 0.0)
     width, height = min(box[0] + box[2], values.shape[1]) - left, min(box[1] + box[3], len(values)) - top
     if not (width > 0 and height > 0):
-        return -1.0
+        return _Gathered(1.0, -1.0, 0, 0)
     tried = measured = 0.0
-    count = 0
-    for number in range(min(int(width * height) + FEWEST, MOST_TRIES)):
+    count, first, end = 0, _BINS, 0
+    for number in range(min(int(width * height) + FEWEST, MOST_TRIES if is_box else MOST_TRIES // 3)):
         x, y = spread_over(number, left, top, width, height)
         across, down = (x - box[0]) / box[2] - 0.5, (y - box[1]) / box[3] - 0.5
-        weight = (1 - 3.6 * across**2 * is_box) * (1 - 2 * down**2)
+        weight = (1 - 3.6 * across**2 * is_box) * (1 - 2 * down**2)  # The middle counts most.
         value = values[min(int(y), len(values) - 1), min(int(x), values.shape[1] - 1)]
         tried += weight
         if 0 < value < SATURATED:
@@ -104,14 +112,12 @@ def _gather(
             weight *= FLOOR_WEIGHT if abs(above_m) < FLOOR_M + FLOOR_RAD * depth_m else 1.0
             at = min(int(_BINS_A_LOG * math.log(1 + depth_m * THICK_SHARE / THICK_M)), _BINS - 1)
             bins[at, _WEIGHT], bins[at, _COUNT] = bins[at, _WEIGHT] + weight, bins[at, _COUNT] + 1
+            first, end = min(first, at), max(end, at + 1)
             bins[at, _SUM] += weight * depth_m
             bins[at, _SQUARES] += weight * depth_m**2
             if count >= (ENOUGH if is_box else ENOUGH // 3):
                 break
-    for at in range(_BINS):
-        for column in range(_COUNT):
-            bins[at, column] /= tried
-    return measured / tried
+    return _Gathered(tried, measured / tried, first, end)
 
 
 @inline
@@ -132,7 +138,7 @@ def _nearest_peak(scores: np.ndarray, least: float) -> int:
     peak = 0
     while scores[peak] < least:
         peak += 1
-    for at in range(peak, _BINS):
-        if at <= peak + _REACH and scores[at] > scores[peak]:
-            peak = at
+    at = peak
+    while at <= min(peak + _REACH, _BINS - 1):
+        peak, at = at if scores[at] > scores[peak] else peak, at + 1
     return peak

@@ -20,7 +20,8 @@ OVERHEAD_M = 2.0  # What depth shows to be further above the ground is marked at
 MISSED_SHARE = 0.15  # of a box's height, by which it may end above the feet
 SLENDER = 3.5  # A person whose head is out of view is this many times as tall as wide.
 NARROWEST_M, SHORTEST_M = 0.25, 0.5  # What a box shows is taken to be at least this wide, and this long.
-GIANT_M, TORSO_M = 2.1, (0.4, 0.9)  # What seems taller may be the upper half of a nearer person: so wide, and so tall.
+# What seems taller than a giant may be the upper part of a nearer person, with at least these measures.
+GIANT_M, TORSO_WIDTH_M, TORSO_HEIGHT_M, HEAD_M = 1.9, 0.4, 0.9, 1.5
 NEAR_M = 5.0  # What has no place is marked from as near as it may be, up to here.
 
 # An area is a level parallelogram: the x, y and z of its middle, and the x and y of each of two sides.
@@ -140,5 +141,6 @@ def _nearest(
     if math.isnan(seeming_height_m):
         return away, min(by_feet_m, by_size_m), wide
     if seeming_height_m > GIANT_M and tall > wide and height_m < GIANT_M:
-        return away, min(by_feet_m, max(TORSO_M[0] / wide, TORSO_M[1] / tall) * cos), wide
+        by_head_m = (HEAD_M - height_m) / math.tan(-high) if high < 0 and not no_head else 0.0
+        return away, min(by_feet_m, max(TORSO_WIDTH_M / wide * cos, TORSO_HEIGHT_M / tall * cos, by_head_m)), wide
     return away, by_feet_m, wide

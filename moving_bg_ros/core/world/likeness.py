@@ -10,14 +10,19 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ..arrays import Flags, Floats, Image, Mask, Matrix, Table
+from ..arrays import Flags, Floats, Image, Mask, Matrix, Table, Tables
 from ..calibration import Calibration
+from ..compiled import inline, kernel
+from ..compiled.vectors import normalised
 from ..depth.ranges import FEWEST, THICK_M, THICK_SHARE
-from ..frame.resampling import resampled
 from ..ground.view import GroundView
 
 PATCH_PX, SEARCH_PX = 40, 5  # its longer side; and how far round its place it is looked for, at that scale
 IN_VIEW = 0.2  # of its pixels; fewer do not tell whether it is there
+Box = tuple[int, int, int, int]
+_GRAZING = 0.06  # radians
+_CORNERS = np.array([(0, 0), (1, 0), (0, 1), (1, 1), (0.5, 0.5)])  # and the middle
+_MIDDLE = np.array([[1.0], [0], [0]])  # picks that row of a plane
 _KNOTS_PX = 5  # The lens is asked about every fifth pixel.
 
 
@@ -26,12 +31,11 @@ class Shot:
     """A frame at the working size."""
 
     pixels: Image
-    mask: Mask
     view: GroundView
 
     @functools.cached_property
     def lens(self) -> Calibration:
-        return self.view.calibration.scaled_to(*self.mask.shape[::-1])
+        return self.view.calibration.scaled_to(*self.pixels.shape[1::-1])
 
     @functools.cached_property
     def brightness(self) -> float:
@@ -70,30 +74,39 @@ class Likeness:
     gap_m: float  # from the plane to what depth showed; NaN if that was not the object
 
     @classmethod
-    def of(cls, xywh: tuple[int, int, int, int], distance_m: float, shot: Shot) -> Likeness:
-        """`distance_m` is over the ground."""
-        corners = np.array([(0, 0), (1, 0), (0, 1), (1, 1), (0.5, 0.5)]) * xywh[2:] + xywh[:2] - 0.5
-        rays = np.nan_to_num(shot.view.rays(corners))
+    def upright(cls, xywh: Box, distance_m: float, mask: Mask, shot: Shot) -> Likeness:
+        """As people are, who then keep their shape as the camera comes nearer. `distance_m` is over the ground."""
+        rays = _rays(xywh, shot)
         level = math.hypot(*rays[4, :2]) + 1e-6
-        # People are upright, and so keep their shape on an upright plane as the camera comes nearer.
         normal = rays[4] * (1, 1, 0) / level if level > 0.6 else rays[4]
-        right = np.array([rays[4, 1], -rays[4, 0] + 1e-9, 0])
-        axes = np.array([right, np.cross(normal, right)]) / np.linalg.norm(right)
-        reach_m = distance_m / max(level, 0.3) * (rays[4] @ normal)
-        flat = rays / np.maximum(rays @ normal, 0.3)[:, None] * reach_m @ axes.T
+        return cls._on_plane(rays, normal, distance_m / max(level, 0.3) * (rays[4] @ normal), mask, shot)
+
+    @classmethod
+    def flat(cls, xywh: Box, mask: Mask, shot: Shot) -> Likeness | None:
+        """As a pattern of the floor; None if it cannot be one."""
+        rays, height_m = _rays(xywh, shot), shot.view.height_m
+        is_below = height_m > 0 and rays[:, 2].max() < -_GRAZING
+        return cls._on_plane(rays, np.array([0, 0, -1.0]), height_m, mask, shot) if is_below else None
+
+    @classmethod
+    def _on_plane(cls, rays: Table, normal: np.ndarray, reach_m: float, mask: Mask, shot: Shot) -> Likeness:
+        """`mask` is at the working size."""
+        (x, y), (a, b, c) = (rays[4, 1], -rays[4, 0] + 1e-9), normal.tolist()
+        axes = np.array([(x, y, 0), (-c * y, c * x, a * y - b * x)]) / math.hypot(x, y)
+        flat = rays / np.maximum(rays @ normal, _GRAZING if normal[2] == -1 else 0.3)[:, None] * reach_m @ axes.T
         sides, middle = np.ptp(flat, axis=0), (flat.min(axis=0) + flat.max(axis=0)) / 2
         step_m = max(sides.max() / PATCH_PX, reach_m / shot.lens.fx, 1e-4)
         plane = np.vstack([shot.camera + reach_m * normal + middle @ axes, axes * step_m])
-        cut = _cut(plane, tuple(np.ceil(sides[::-1] / step_m).astype(int) + 2), shot)
-        body = cv2.remap(shot.mask, cut.places, None, cv2.INTER_NEAREST)
+        cut = _cut(plane, tuple(math.ceil(side / step_m) + 2 for side in sides[::-1]), shot)
+        body = cv2.remap(mask, cut.places, None, cv2.INTER_NEAREST)
         outline = (cv2.dilate(body, None) > 0 if body.any() else cut.in_view) & cut.in_view
         return cls(plane, outline, cut.pixels, math.nan, math.nan, math.nan).renewed(shot, cut)
 
     def renewed(self, shot: Shot, cut: Cut | None = None) -> Likeness:
         """As it looks now."""
         cut = cut or _cut(self.plane, self.outline.shape, shot)
-        patch, outline = cut.pixels[SEARCH_PX:-SEARCH_PX, SEARCH_PX:-SEARCH_PX], self.outline & cut.in_view
-        aside = np.outer((1, 0, 0), self.plane[1] * (outline.shape[1] + SEARCH_PX))
+        patch, outline = cut.pixels[SEARCH_PX:-SEARCH_PX, SEARCH_PX:-SEARCH_PX].copy(), self.outline & cut.in_view
+        aside = _MIDDLE * self.plane[1] * (outline.shape[1] + SEARCH_PX)
         beside = (_cut(self.plane + side * aside, outline.shape, shot).pixels for side in (-1, 1))
         unlike = min(_best_fit(each, patch, outline)[0] for each in beside)
         gaps = _gaps_m(cut, outline, shot)
@@ -104,7 +117,7 @@ class Likeness:
         return replace(self, patch=patch, unlike=unlike + 1e-3, brightness=shot.brightness, gap_m=gap_m)
 
     def moved(self, transform: Matrix) -> Likeness:
-        return replace(self, plane=self.plane @ transform[:3, :3].T + np.outer((1, 0, 0), transform[:3, 3]))
+        return replace(self, plane=self.plane @ transform[:3, :3].T + _MIDDLE * transform[:3, 3])
 
     def compared(self, shot: Shot) -> Comparison | None:
         """None if it is out of view."""
@@ -113,38 +126,90 @@ class Likeness:
         if outline.sum() <= IN_VIEW * self.outline.sum():
             return None
         mismatch, offset = _best_fit(cut.pixels / np.float32(gain), self.patch, outline)
-        shift, places = offset @ self.plane[1:], cut.places[outline] * shot.view.factor
+        mismatch /= self.unlike
+        shift, places = offset @ self.plane[1:] * (mismatch < 1), cut.places[outline] * shot.view.factor
         gaps, on_it, beyond = _gaps_m(cut, outline, shot) - self.gap_m, math.nan, math.nan
         if len(gaps) >= 2 * FEWEST and not math.isnan(self.gap_m):
             own = gaps[np.abs(gaps) < _thickness_m(cut)]
             on_it, beyond = len(own) / len(gaps), float(np.mean(gaps > _thickness_m(cut)))
             if on_it >= 0.5:
                 shift += (self.plane[0] - shot.camera) * np.median(own) / cut.depths[outline].mean()
-        return Comparison(mismatch / self.unlike, shift, np.r_[places.min(axis=0), places.max(axis=0)], on_it, beyond)
+        return Comparison(mismatch, shift, np.r_[places.min(axis=0), places.max(axis=0)], on_it, beyond)
+
+
+def rehearse(shot: Shot) -> None:
+    """Reaches each kernel."""
+    Likeness.upright((0, 0, 16, 16), 1.0, np.zeros(shot.pixels.shape[:2], np.uint8), shot)
+
+
+def _rays(xywh: Box, shot: Shot) -> Table:
+    rays = shot.view.rays(_CORNERS * xywh[2:] + xywh[:2] - 0.5)
+    return np.where(np.isnan(rays), 0.0, rays)
 
 
 def _cut(plane: Table, shape: tuple[int, ...], shot: Shot) -> Cut:
-    """Sampled twice as finely and then halved, against aliasing."""
-    rows, columns = (side + 2 * SEARCH_PX for side in shape)
-    down, right = (np.arange(side // _KNOTS_PX + 2) * _KNOTS_PX - side / 2 for side in (rows, columns))
-    middle, across, downward = (plane - np.outer((1, 0, 0), shot.camera)) @ shot.view.world_from_camera[:3, :3]
-    points = middle + right[:, None] * across + down[:, None, None] * downward
-    lens, (height, width) = shot.lens, shot.mask.shape
-    places = lens.pixels(points.reshape(-1, 3)).reshape(len(down), -1, 2).clip(-4 * width, 5 * width)
-    # A lens model folds what is far outside the picture back into it.
-    ahead = points[..., 2] / np.linalg.norm(points, axis=2) - _widest_cos(lens)
-    knots = np.dstack([places, points[..., 2], ahead]).astype(np.float32)
-    fine = resampled(knots, 0.5, 0.5, 0.5 / _KNOTS_PX, (2 * rows, 2 * columns))
-    pixels = cv2.remap(shot.pixels, fine[..., :2].copy(), None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    pixels, coarse = (cv2.resize(each, (columns, rows), interpolation=cv2.INTER_AREA) for each in (pixels, fine))
-    x, y, depths, ahead = coarse[SEARCH_PX:-SEARCH_PX, SEARCH_PX:-SEARCH_PX].transpose(2, 0, 1)
-    in_view = (x >= 0) & (x <= width - 1) & (y >= 0) & (y <= height - 1) & (ahead > 0)
-    return Cut(np.atleast_3d(pixels).astype(np.float32), np.dstack([x, y]), depths, in_view)
+    knots = _knots(plane, shape[0], shape[1], shot.view.world_from_camera)
+    places = shot.lens.pixels(knots.reshape(-1, 3)).reshape(len(knots), -1, 2)
+    return Cut(*_sample(shot.pixels, knots, places, shape[0], shape[1], _widest_cos(shot.lens)))
+
+
+@kernel
+def _knots(plane: Table, rows: int, columns: int, world_from_camera: Matrix) -> np.ndarray:
+    """A coarse grid over the patch and its margin, in the optical frame."""
+    knots = np.zeros(((rows + 2 * SEARCH_PX) // _KNOTS_PX + 2, (columns + 2 * SEARCH_PX) // _KNOTS_PX + 2, 3))
+    for row in range(len(knots)):
+        for column in range(knots.shape[1]):
+            down, right = row * _KNOTS_PX - SEARCH_PX - rows / 2, column * _KNOTS_PX - SEARCH_PX - columns / 2
+            for axis in range(3):
+                offset = plane[0, axis] - world_from_camera[axis, 3] + right * plane[1, axis] + down * plane[2, axis]
+                for seen in range(3):
+                    knots[row, column, seen] += offset * world_from_camera[axis, seen]
+    return knots
+
+
+@kernel
+def _sample(
+    image: Image, knots: Tables, knot_places: Tables, rows: int, columns: int, widest_cos: float
+) -> tuple[Floats, Floats, Floats, Flags]:
+    """Each pixel is the mean of four, against aliasing."""
+    (height, width, channels), margin = image.shape, 2 * SEARCH_PX
+    pixels, places = (
+        np.zeros((rows + margin, columns + margin, channels), np.float32),
+        np.empty((rows, columns, 2), np.float32),
+    )
+    depths, in_view = np.empty((rows, columns), np.float32), np.empty((rows, columns), np.bool_)
+    for row in range(rows + margin):
+        for column in range(columns + margin):
+            for corner in range(4):
+                down, right = row + 0.25 + corner // 2 / 2, column + 0.25 + corner % 2 / 2
+                x, y = _between(knot_places, down, right, 0), _between(knot_places, down, right, 1)
+                left, top = int(min(x + 0.5, width - 1)) if x > 0 else 0, int(min(y + 0.5, height - 1)) if y > 0 else 0
+                for channel in range(channels):
+                    pixels[row, column, channel] += image[top, left, channel] / 4
+    for row in range(rows):
+        for column in range(columns):
+            down, right = row + SEARCH_PX + 0.5, column + SEARCH_PX + 0.5
+            x, y = _between(knot_places, down, right, 0), _between(knot_places, down, right, 1)
+            point = _between(knots, down, right, 0), _between(knots, down, right, 1), _between(knots, down, right, 2)
+            places[row, column, 0], places[row, column, 1], depths[row, column] = x, y, point[2]
+            # A lens model folds what is far outside the picture back into it.
+            in_view[row, column] = 0 <= x <= width - 1 and 0 <= y <= height - 1 and normalised(point)[2] > widest_cos
+    return pixels, places, depths, in_view
+
+
+@inline
+def _between(knots: Tables, down: float, right: float, layer: int) -> float:
+    row, column = int(down / _KNOTS_PX), int(right / _KNOTS_PX)
+    y, x = down / _KNOTS_PX - row, right / _KNOTS_PX - column
+    upper = knots[row, column, layer] * (1 - x) + knots[row, column + 1, layer] * x
+    return float(
+        upper * (1 - y) + (knots[row + 1, column, layer] * (1 - x) + knots[row + 1, column + 1, layer] * x) * y
+    )
 
 
 @functools.lru_cache(maxsize=8)
 def _widest_cos(lens: Calibration) -> float:
-    corners = lens.bearings(np.array([(0, 0), (1, 0), (0, 1), (1, 1)]) * (lens.width, lens.height))
+    corners = lens.bearings(_CORNERS * (lens.width, lens.height))
     return float(np.nan_to_num(corners[:, 2], nan=-0.5).min())
 
 
@@ -152,15 +217,31 @@ def _best_fit(around: Floats, patch: Floats, outline: Flags) -> tuple[float, np.
     """The least mean squared difference, and at how many pixels right and down from the middle."""
     if around.shape[2] != patch.shape[2]:  # The camera has changed between colour and grey.
         around, patch = (each.mean(axis=2, keepdims=True) for each in (around, patch))
-    least, _, place, _ = cv2.minMaxLoc(cv2.matchTemplate(around, patch, cv2.TM_SQDIFF, mask=outline.view(np.uint8)))
-    return least / max(int(outline.sum()) * patch.shape[2], 1), np.subtract(place, SEARCH_PX)
+    least, right, down = _least_squares(around, patch, outline)
+    return least / max(np.count_nonzero(outline) * patch.shape[2], 1), np.array([right, down])
+
+
+@kernel
+def _least_squares(around: Floats, patch: Floats, outline: Flags) -> tuple[float, int, int]:
+    side, best = 2 * SEARCH_PX + 1, (math.inf, 0, 0)
+    for trial in range(side**2):  # The middle is first, so that most others can be given up early.
+        down, right = divmod((trial + side**2 // 2) % side**2, side)
+        total = 0.0
+        for turn in range(4):
+            for row in range(turn, len(patch) if total < best[0] else 0, 4):
+                for column in range(patch.shape[1]):
+                    if outline[row, column]:
+                        for channel in range(patch.shape[2]):
+                            total += (around[row + down, column + right, channel] - patch[row, column, channel]) ** 2
+        best = (total, right - SEARCH_PX, down - SEARCH_PX) if total < best[0] else best
+    return best
 
 
 def _gaps_m(cut: Cut, outline: Flags, shot: Shot) -> np.ndarray:
     """How far behind the plane each of its measured pixels lies."""
     if (depth := shot.view.depth) is None:
         return np.empty(0)
-    scale = np.divide(depth.values.shape, shot.mask.shape)[::-1]
+    scale = np.divide(depth.values.shape, shot.pixels.shape[:2])[::-1]
     columns, rows = ((cut.places[outline] + 0.5) * scale).astype(int).T
     gaps = depth.metres((rows, columns)) - cut.depths[outline]
     return gaps[np.isfinite(gaps)]

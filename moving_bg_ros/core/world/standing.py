@@ -3,62 +3,40 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
-from enum import Enum, auto
+from collections import deque
+from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from ..arrays import Image, Matrix, Table
-from ..ground.obstacles import ACROSS, ALONG, MIDDLE, NO_AREAS, areas_of
+from ..arrays import Image, Mask, Matrix, Table
+from ..ground.obstacles import NO_AREAS, areas_of
 from ..results import Detection, Result, State
-from .likeness import Comparison, Likeness, Shot
+from .likeness import Likeness, Shot
+from .memory import ALIKE, SAME, Memory, Seen, ranges_m
 
-WITHIN_M, MOST_OBJECTS = 8.0, 16  # of the camera; the nearest are remembered
-LONGEST_S = 60.0  # since it was last seen to move
+WITHIN_M, MOST_OBJECTS = 8.0, 10  # of the camera; the nearest are remembered
 LOOK_S = 0.09  # between looks
-ALIKE, PARTLY_ALIKE = 0.4, 0.8  # of the mismatch that the background beside it leaves
-SETTLED_S = 0.3  # What has been seen in its place for this long stands there.
-PART = 0.6  # A box in a remembered one, and under this share of it, is a part that still moves.
-CLOSE_M = 1.5
-# For how long an object is still marked: when it seems gone; when it is hidden or out of view; when it has walked out
-# of view close by; and when the picture is poor. What stands close by and out of view is marked to the end.
-MISSED_S, HIDDEN_S, LEFT_S, POOR_S = 0.5, 5.0, 1.5, 2.0
-SOUGHT_S = 3.0  # For this long it is looked for where it seems gone.
+STEP_BACK_M, GUARDED_M = 0.25, 2.0  # A near box that recedes further between two has lost a part of its object.
+ON_FLOOR = 0.06  # of the range, by which the floor's depth may be off
+SLIVER = 0.15  # of its length; a box at the picture's edge that is thinner may have lost its object
+EARLIER_S, EARLIER_EVERY_S = 1.0, 0.25  # Frames are kept, to tell whether something has come.
 
 
-class _Seen(Enum):
-    THERE = auto()
-    GONE = auto()
-    HIDDEN = auto()
-    OUT_OF_VIEW = auto()
-
-
-@dataclass
-class _Memory:
-    areas: Table
-    likeness: Likeness
-    world_from_camera: Matrix  # when it was last seen
-    is_cut: bool  # by the picture's edge
-    age_s: float = 0.0
-    seen_s: float = 0.0
-    unseen_s: float = 0.0
-    gone_s: float = 0.0
-    is_marked: bool = True
-
-    def move(self, transform: Matrix) -> None:
-        """The areas stay level, and at their height."""
-        self.likeness, turn, areas = self.likeness.moved(transform), transform[:2, :2].T, self.areas.copy()
-        areas[:, :2] = areas[:, MIDDLE] @ transform[:2, :3].T + transform[:2, 3]
-        areas[:, ALONG], areas[:, ACROSS] = areas[:, ALONG] @ turn, areas[:, ACROSS] @ turn
-        self.areas = areas
+class _Frame(NamedTuple):
+    shot: Shot
+    mask: Mask  # at the working size
+    detections: tuple[Detection, ...]
+    is_poor: bool
 
 
 class Standing:
     def __init__(self) -> None:
-        self._memories: dict[int, _Memory] = {}
-        self._passed: tuple[Shot, Result] | None = None  # the last frame, unless it was looked at
-        self._unlooked_s, self._was_blind = math.inf, False
+        self._memories: dict[int, Memory] = {}
+        self._passed: _Frame | None = None  # the last one, unless it was looked at
+        self._earlier: deque[Shot] = deque(maxlen=round(EARLIER_S / EARLIER_EVERY_S))
+        self._unlooked_s, self._unkept_s, self._was_blind = LOOK_S, math.inf, False
 
     def follow_jump(self, world_from_old: Matrix) -> None:
         self._passed = None
@@ -69,118 +47,80 @@ class Standing:
     def update(self, pixels: Image, result: Result, step_s: float) -> Table:
         """For every frame, at the working size. Returns the areas of those that are still where they were."""
         view, passed, self._passed = result.ground, self._passed, None
-        if passed and {each.id for each in passed[1].detections} - {each.id for each in result.detections}:
-            self._look(*passed)  # It is the last in which something moved.
+        if passed and {each.id for each in passed.detections} - {each.id for each in result.detections}:
+            self._look(passed)  # It is the last in which something moved.
         for memory in self._memories.values():
             memory.age_s += step_s
-        self._memories = {number: each for number, each in self._memories.items() if each.age_s < LONGEST_S}
+        self._memories = {number: each for number, each in self._memories.items() if not each.is_over}
         if view is None:
-            self._was_blind, self._unlooked_s = True, math.inf
+            self._was_blind, self._unlooked_s = True, LOOK_S
+            self._earlier.clear()
             return NO_AREAS
-        self._unlooked_s += step_s
+        self._unlooked_s, self._unkept_s = self._unlooked_s + step_s, self._unkept_s + step_s
         if self._memories or (result.detections and (view.depth or view.height_m < WITHIN_M)):
-            shot = Shot(pixels, cv2.resize(result.mask, pixels.shape[1::-1], interpolation=cv2.INTER_NEAREST), view)
+            mask = cv2.resize(result.mask, pixels.shape[1::-1], interpolation=cv2.INTER_NEAREST)
+            self._passed = _Frame(Shot(pixels, view), mask, result.detections, result.state is not State.OK)
             if self._unlooked_s >= LOOK_S:
-                self._look(shot, result)
-            else:
-                self._passed = shot, result
-        marked = (each.areas for each in self._memories.values() if each.is_marked and each.age_s)
+                self._look(self._passed)
+        if self._unkept_s >= EARLIER_EVERY_S:
+            self._earlier.append(Shot(pixels, replace(view, depth=None)))
+            self._unkept_s = 0.0
+        marked = (each.marks() for each in self._memories.values() if each.is_marked and each.age_s)
         return np.concatenate([NO_AREAS, *marked])
 
-    def _look(self, shot: Shot, result: Result) -> None:
-        elapsed_s = self._unlooked_s if math.isfinite(self._unlooked_s) else LOOK_S
-        areas = areas_of(result.detections, shot.view)
-        ranges = _ranges_m(areas, shot)
-        near = {result.detections[row].id: row for row in np.argsort(ranges)[:MOST_OBJECTS] if ranges[row] < WITHIN_M}
-        edges = np.reshape([each.xywh for each in result.detections], (-1, 4))
+    def _look(self, frame: _Frame) -> None:
+        shot, found, memories = frame.shot, frame.detections, self._memories
+        areas = areas_of(found, shot.view)
+        ranges = ranges_m(areas, shot.camera)
+        near = {found[row].id: row for row in np.argsort(ranges)[:MOST_OBJECTS] if ranges[row] < WITHIN_M}
+        edges = np.reshape([each.xywh for each in found], (-1, 4))
         edges[:, 2:] += edges[:, :2]
-        for number, memory in list(self._memories.items()):
+        for number in memories.keys() | near.keys():
+            old, row = memories.get(number), near.get(number)
             # The box of what has stopped shrinks, and so seems to go away. Only a nearer one replaces it at once.
-            is_nearer = number in near and ranges[near[number]] <= _ranges_m(memory.areas, shot)
-            seen = _Seen.GONE if is_nearer else self._find(memory, shot, edges, number in near)
-            _count(memory, seen, elapsed_s, _ranges_m(memory.areas, shot) < CLOSE_M, result.state)
-            if (number in near and seen is not _Seen.THERE) or memory.gone_s > SOUGHT_S:
-                del self._memories[number]
-        for number in near.keys() - self._memories.keys():
-            self._memories[number] = _remembered(result.detections[near[number]], areas[near[number]], shot)
-        if len(self._memories) > 2 * MOST_OBJECTS:
-            ranked = sorted(
-                self._memories.items(), key=lambda each: (not each[1].is_marked, _ranges_m(each[1].areas, shot))
-            )
-            self._memories = dict(ranked[: 2 * MOST_OBJECTS])
-        self._unlooked_s, self._was_blind = 0.0, False
+            if old and (row is None or ranges[row] > old.range_m(shot)):
+                seen = old.find(shot, edges, row is not None, self._was_blind)
+            else:
+                seen = Seen.GONE
+            if row is not None and seen is not Seen.THERE:
+                new = _remembered(found[row], areas[row], frame)
+                if not self._is_background(new, found[row], old, shot):
+                    if old and old.range_m(shot) < min(ranges[row] - STEP_BACK_M, GUARDED_M):
+                        self._keep(number, old, shot)
+                    memories[number] = new
+                    continue
+            if old:
+                old.count(seen, self._unlooked_s, shot, frame.is_poor)
+        by_worth = sorted(memories, key=lambda number: (not memories[number].is_marked, memories[number].range_m(shot)))
+        self._memories = {number: memories[number] for number in by_worth[: 2 * MOST_OBJECTS]}
+        self._passed, self._unlooked_s, self._was_blind = None, 0.0, False
 
-    def _find(self, memory: _Memory, shot: Shot, movers: Table, is_tracked: bool) -> _Seen:
-        seen = _find(memory, shot, movers, is_tracked)
-        if seen is not _Seen.THERE and self._was_blind:  # The poses may have gone on while the robot did not.
-            other = replace(memory)
-            other.move(shot.view.world_from_camera @ np.linalg.inv(memory.world_from_camera))
-            if (found := other.likeness.compared(shot)) and found.mismatch < ALIKE / 2:
-                memory.areas, memory.likeness = other.areas, other.likeness
-                return _Seen.THERE
-        return seen
+    def _keep(self, number: int, old: Memory, shot: Shot) -> None:
+        """Beside its track's new one."""
+        kept = self._memories.get(-number)
+        if not (kept and kept.is_marked and kept.range_m(shot) < old.range_m(shot)):
+            self._memories[-number] = old
 
-
-def _ranges_m(areas: np.ndarray, shot: Shot) -> np.ndarray:
-    """To the middle of the nearest of each object's areas; infinite if it has none."""
-    offsets = areas[..., MIDDLE] - shot.camera
-    offsets[..., 2] *= np.abs(offsets[..., 2]) > WITHIN_M / 2  # A robot's own height does not count.
-    return np.fmin.reduce(np.linalg.norm(offsets, axis=-1), axis=-1, initial=math.inf)
-
-
-def _remembered(found: Detection, areas: Table, shot: Shot) -> _Memory:
-    areas, view = areas[np.isfinite(areas).all(axis=1)], shot.view
-    distances_m = np.linalg.norm(areas[:, :2] - shot.camera[:2], axis=1)
-    is_ranged = view.depth and math.isfinite(view.footprints(np.array([found.xywh])).nearest_m[0])
-    likeness = Likeness.of(found.xywh, distances_m[0] - found.size[0] / 4 if is_ranged else distances_m.min(), shot)
-    return _Memory(areas, likeness, view.world_from_camera, bool(view.edge_bearings([found.xywh])[1].any()))
+    def _is_background(self, new: Memory, found: Detection, old: Memory | None, shot: Shot) -> bool:
+        """A false alarm holds nothing else, and nor may the last box of what has left. Those looked the same before."""
+        if new.as_floor and abs(new.as_floor.gap_m) < ON_FLOOR * new.range_m(shot):
+            return True
+        if old and new.is_cut and min(found.xywh[2:]) < SLIVER * max(found.xywh[2:]):
+            return True
+        is_suspect = new.likeness.unlike < SAME * old.likeness.unlike if old else found.age_s < EARLIER_S
+        if not is_suspect or len(self._earlier) < 3:
+            return False
+        before = new.likeness.compared(self._earlier[0])
+        return before is not None and before.mismatch < ALIKE
 
 
-def _find(memory: _Memory, shot: Shot, movers: Table, is_tracked: bool) -> _Seen:
-    """Also follows its small changes of place and look."""
-    found = memory.likeness.compared(shot)
-    if found is None:
-        return _Seen.OUT_OF_VIEW
-    if found.beyond > 0.7:
-        return _Seen.GONE
-    covered, is_part = _overlap(found, movers)
-    by_depth = found.on_it >= 0.5 and (is_part or not is_tracked)
-    if not (found.mismatch < (PARTLY_ALIKE if is_part else ALIKE) or by_depth):
-        is_hidden = 1 - found.on_it - found.beyond > 0.5 or (covered > 0.3 and math.isnan(found.on_it))
-        return _Seen.HIDDEN if is_hidden else _Seen.GONE
-    if is_part or not covered:
-        shift = np.eye(4)
-        shift[:3, 3] = found.shift * (found.mismatch < PARTLY_ALIKE or by_depth)
-        memory.move(shift)
-        if found.mismatch > ALIKE / 2:
-            renewed = memory.likeness.renewed(shot)
-            # One that has become like its background may be just that.
-            memory.likeness = renewed if renewed.unlike > ALIKE * memory.likeness.unlike else memory.likeness
-    memory.world_from_camera = shot.view.world_from_camera
-    return _Seen.THERE
-
-
-def _overlap(found: Comparison, movers: Table) -> tuple[float, bool]:
-    """The largest share of its box that a mover's covers, and whether all that touch it are small and within it."""
-    shared = (np.minimum(movers[:, 2:], found.box[2:]) - np.maximum(movers[:, :2], found.box[:2])).clip(0).prod(axis=1)
-    own, theirs = np.prod(found.box[2:] - found.box[:2] + 1), (movers[:, 2:] - movers[:, :2]).prod(axis=1)
-    are_parts = (theirs < PART * own) & (shared > theirs / 2)
-    return float(shared.max(initial=0) / own), bool(are_parts.any() and are_parts[shared > 0].all())
-
-
-def _count(memory: _Memory, seen: _Seen, elapsed_s: float, is_close: np.ndarray, state: State) -> None:
-    if seen is _Seen.THERE:
-        memory.seen_s, memory.unseen_s, memory.gone_s, memory.is_marked = memory.seen_s + elapsed_s, 0.0, 0.0, True
-        return
-    stands = memory.seen_s >= SETTLED_S
-    memory.unseen_s += elapsed_s
-    memory.gone_s += elapsed_s * (not stands or (seen is _Seen.GONE and state is State.OK))
-    if stands and seen is _Seen.OUT_OF_VIEW:
-        allowed_s = LONGEST_S if is_close else HIDDEN_S
-    elif stands and seen is _Seen.HIDDEN:
-        allowed_s = HIDDEN_S
-    elif state is not State.OK:
-        allowed_s = POOR_S
-    else:
-        allowed_s = LEFT_S if is_close and (memory.is_cut or seen is _Seen.OUT_OF_VIEW) else MISSED_S
-    memory.is_marked &= memory.unseen_s < allowed_s
+def _remembered(found: Detection, areas: Table, frame: _Frame) -> Memory:
+    areas, shot, view = areas[np.isfinite(areas).all(axis=1)], frame.shot, frame.shot.view
+    middles_m = np.linalg.norm(areas[:, :2] - shot.camera[:2], axis=1)
+    if view.depth and math.isfinite(view.footprints(np.array([found.xywh])).nearest_m[0]):
+        distance_m = middles_m[0] - found.size[0] / 4
+    else:  # Few things are twice as far away as they might be.
+        distance_m = min(middles_m.min(), 2 * float(ranges_m(areas, shot.camera)) + 0.1)
+    likenesses = Likeness.upright(found.xywh, distance_m, frame.mask, shot), Likeness.flat(found.xywh, frame.mask, shot)
+    is_cut = bool(view.edge_bearings([found.xywh])[1].any())
+    return Memory(areas, *likenesses, view.world_from_camera, np.nan_to_num(found.world_velocity[:2]), is_cut)
