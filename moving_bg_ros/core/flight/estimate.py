@@ -37,6 +37,10 @@ class Estimate(NamedTuple):
     def calibration(self) -> Calibration:
         return self.stated.zoomed(math.exp(self.state[ZOOM]))
 
+    def in_view(self) -> Table:
+        """The x and y of some ground all over the picture."""
+        return np.asarray(self.state[:2] + offsets_m(self.state, self.stated.normalised(grid_px(self.stated)))[:, :2])
+
     def covariances(self, pixels: Table, slides: Table) -> tuple[Tables, Tables]:
         """What it adds, N x 2 x 2, to the places at N pixels, and to the velocities of what slides there."""
         states, moment_s = self.state + NUDGED, 0.02

@@ -36,6 +36,7 @@ class Estimator:
 
     def __init__(self, log: Log, start: Start) -> None:
         self.missing: tuple[str, ...] = (NO_PLACE,)
+        self.corrected_m = np.zeros(2)  # how far all fits together have shifted the ground in view
         self._log, self._start = log, start
         self._moments: list[Moment] = []
         self._states = np.empty((0, SIZE))  # at those moments
@@ -77,16 +78,18 @@ class Estimator:
         range_m, travel_m = height_m / max(-math.sin(kept[PITCH]), 0.2), math.dist(logged.values[:2], was.values[:2])
         now = Moment(self._time_s, logged, self._stretch.link(stated, range_m, travel_m))
         is_blind = now.link.blind_rad > _BLIND_RAD
-        needs_the_picture = not self.missing and math.isnan(logged.values[HEADING])
-        if self._time_s - self._fitted_s < _FIT_EVERY_S - 1e-6 and now.link.shift < _MOST_SHIFT:
-            if self.missing:
-                return
-            if not (is_blind and needs_the_picture):
-                self._state = guesses.followed(kept, was, now, near=self._state)
-                return
+        is_due = self._time_s - self._fitted_s >= _FIT_EVERY_S - 1e-6 or now.link.shift >= _MOST_SHIFT
+        was_sure = not self.missing
+        if was_sure:
+            self._state = guesses.followed(kept, was, now, near=self._state)
+        if not (is_due or (was_sure and is_blind and math.isnan(logged.values[HEADING]))):
+            return
+        followed = Estimate(self._state, self._covariance, stated)
         self._moments = [self._read_again(each) for each in self._moments]
         guess = guesses.next_state(kept, self._moments[-1].logged, now, unsure=1.0 if self.missing else 0.15)
         solution = self._fit([*self._moments, now], np.r_[self._states, guess[None]], stated)
+        if was_sure and not (self.missing or is_blind):
+            self.corrected_m += np.median(followed._replace(state=self._state).in_view() - followed.in_view(), axis=0)
         if self._conflicts >= _MOST_CONFLICTS:
             self._moments, self._conflicts, self._gave_up = [], 0, True
         elif is_blind or now.link.shift >= _LEAST_SHIFT:

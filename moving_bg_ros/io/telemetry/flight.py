@@ -43,7 +43,11 @@ _REASONS = {
 
 
 class Flight:
-    """Give it every frame of a recording. Its world has x east and y north, from the first position."""
+    """Give it every frame of a recording. Its world has x east and y north.
+
+    As a robot's odometry does, that world runs on smoothly. A correction of the camera's pose moves the world over the
+    Earth instead, or it would count as the speed of every object.
+    """
 
     def __init__(self, selection: Selection) -> None:
         self._selection, self._log = selection, Log()
@@ -63,15 +67,18 @@ class Flight:
             return result, None
         if not result.repeated:  # A picture that is shown again was taken where it first was.
             self._estimate, self._reason = self._estimated(frame, result, time_s)
-        logged = self._log.at(time_s)
-        if result.state.can_see and (estimate := self._estimate):
-            pose, velocity = (estimate.world_from_camera, estimate.ground_z), logged.rates[:3].tolist()
-            result = detector.place(result, *pose, estimate.calibration, velocity)
+        logged, estimate = self._log.at(time_s), self._estimate
+        shift = self._estimator.corrected_m if self._estimator else np.zeros(2)
+        if result.state.can_see and estimate:
+            pose = estimate.world_from_camera
+            pose[:2, 3] -= shift
+            result = detector.place(result, pose, estimate.ground_z, estimate.calibration, logged.rates[:3].tolist())
             result = replace(result, detections=_with_its_error(result.detections, estimate))
         elif result.state.can_see:
             result = replace(result, pose_reason=self._reason)
-        camera = (self._estimate.state if self._estimate else logged.values)[:2]
-        return result, Whereabouts(self._earth, tuple(camera.tolist()), self._latest.clock_at(time_s))
+        earth = self._earth and replace(self._earth, point=(*(-shift).tolist(), 0.0))
+        camera = (estimate.state if estimate else logged.values)[:2] - shift
+        return result, Whereabouts(earth, tuple(camera.tolist()), self._latest.clock_at(time_s))
 
     def _estimated(self, frame: RecordedFrame, result: Result, time_s: float) -> tuple[Estimate | None, str]:
         try:
