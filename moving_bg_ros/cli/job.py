@@ -109,12 +109,15 @@ def run_job(job: RecordingJob, channel: Channel) -> Outcome:
             return Outcome("skipped", run=finished)
         check_replaceable(folder, run, job.overwrite)
         _process_recording(replace(job, stopped=channel.stop.is_set), folder, run, channel)
-        job.report(folder)
     except UsageError as error:
         return Outcome("refused", str(error))
     except _EXPECTED_ERRORS as error:
         status: Status = "interrupted" if isinstance(error, Interrupted) else "failed"
         return Outcome(status, cause_of(error), run if run.frames else None)
+    try:
+        job.report(folder)
+    except (InputError, OSError, ImportError) as error:  # The results are whole without it.
+        run.warnings.append(f"report.html was not written: {cause_of(error)}")
     return Outcome("done", run=run)
 
 

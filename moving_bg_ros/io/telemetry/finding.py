@@ -98,9 +98,11 @@ class TelemetryRecording:
                 yield sample
 
     def _last_warnings(self) -> list[str]:
+        if self._table is not None:
+            return []
+        if self._has_place:
+            return ["--video-start was not used: KLV has the video's own times"] if self._selection.video_start else []
         if self._has_samples:
-            return (
-                [] if self._has_place or self._table is not None else ["its KLV holds no position, so it gives no map"]
-            )
+            return ["its KLV holds no position, so it gives no map"]
         given = [name for name in FLIGHT_OPTIONS[1:] if getattr(self._selection, name) is not None]
         return [f"--{name.replace('_', '-')} was not used: no telemetry was found (see --telemetry)" for name in given]

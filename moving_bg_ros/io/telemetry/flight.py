@@ -55,7 +55,7 @@ class Flight:
         self._coming: deque[Sample] = deque()
         self._latest: Sample | None = None  # with the last focal length that was logged
         self._estimator: Estimator | None = None
-        self._source = ""  # of the focal length
+        self._lens_kind = "", 0, 0  # where its focal length comes from, and its size
         self._estimate: Estimate | None = None
         self._reason = ""  # why there is none
 
@@ -85,8 +85,9 @@ class Flight:
             source, lens = self._stated_lens(frame)
         except ValueError as error:
             return None, str(error)
-        if self._estimator is None or source != self._source:
-            self._estimator, self._source = Estimator(self._log, Start(_FOCAL_ERRORS[source], self._given())), source
+        if self._estimator is None or self._lens_kind != (source, lens.width, lens.height):
+            self._estimator = Estimator(self._log, Start(_FOCAL_ERRORS[source], self._given()))
+            self._lens_kind = source, lens.width, lens.height
         estimate = self._estimator.step(time_s, result.homography, result.inliers < FEWEST_PAIRS, lens)
         return estimate, "" if estimate else _reason(self._estimator.missing)
 
@@ -148,8 +149,12 @@ def _gimbal_angles(sample: Sample, mount_pitch: float | None) -> tuple[float, fl
 def _reason(missing: tuple[str, ...]) -> str:
     if missing[0] in _REASONS:
         return _REASONS[missing[0]]
-    names, options = (" and ".join(each) for each in zip(*(_MISSING[name] for name in missing), strict=True))
+    names, options = (_listed(each) for each in zip(*(_MISSING[name] for name in missing), strict=True))
     return f"the drone has not yet travelled and turned enough to show the camera's {names}; give {options}"
+
+
+def _listed(words: tuple[str, ...]) -> str:
+    return " and ".join(filter(None, (", ".join(words[:-1]), words[-1])))
 
 
 def _with_its_error(detections: tuple[Detection, ...], estimate: Estimate) -> tuple[Detection, ...]:
