@@ -14,6 +14,7 @@ from .model import ANGLES, HEADING, HEIGHT, NUDGED, NUDGES, PITCH, PLACE, ROLL, 
 from .stretch import grid_px
 
 SURE_RAD = math.radians(4)  # the most by which lines of sight may be off, as a standard deviation
+_LEEWAY = 1.2  # times that, once it has been sure, so that places do not come and go
 NO_GROUND = "ground"
 _SHARE_AS_RAD = 0.4  # how far a wrong scale turns a typical line of sight
 
@@ -48,10 +49,10 @@ class Estimate(NamedTuple):
         here, soon = np.split(offsets_m(states, points)[..., :2], 2, axis=1)
         return self._spread(here + states[:, None, :2]), self._spread((soon - here) / moment_s)
 
-    def missing(self) -> tuple[str, ...]:
+    def missing(self, was_sure: bool) -> tuple[str, ...]:
         """Nothing if it is sure. Otherwise the least known of heading, pitch, focal and height, or NO_GROUND."""
         error_rad = self._sight_error_rad()
-        if error_rad <= SURE_RAD:
+        if error_rad <= SURE_RAD * (_LEEWAY if was_sure else 1):
             return ()
         heading, pitch, roll, zoom, height = np.sqrt(np.abs(self.covariance.diagonal()))[
             [HEADING, PITCH, ROLL, ZOOM, HEIGHT]

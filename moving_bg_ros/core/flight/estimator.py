@@ -111,12 +111,12 @@ class Estimator:
     def _fit(self, moments: list[Moment], guess: np.ndarray, stated: Calibration) -> Solution:
         chain = chain_of(moments, self._first, self._prior)
         best = chain.solve(guess)
-        missing = Estimate(best.states[-1], best.covariance, stated).missing()
+        missing = Estimate(best.states[-1], best.covariance, stated).missing(was_sure=not self.missing)
         if self.missing or _is_in_conflict(best):
             self._searches += moments[-1].link.shift >= _LEAST_SHIFT
             if not missing or self._searches < _EAGER_SEARCHES or self._searches % _SEARCH_EVERY == 0:
                 best = _searched(chain, moments, best)
-                missing = Estimate(best.states[-1], best.covariance, stated).missing()
+                missing = Estimate(best.states[-1], best.covariance, stated).missing(was_sure=not self.missing)
         else:
             self._searches = 0
         self._conflicts = self._conflicts + 1 if _is_in_conflict(best) else 0
