@@ -34,6 +34,7 @@ _COLUMNS = {
     "fov": (_DEGREES, "fov hfov"),
 }
 _NEEDED = ("time", "latitude", "longitude")
+_LEVEL_DEG = 20.0
 _HEADER_WITHIN = 30  # lines
 _EMPTY = ("", "nan", "na", "n/a", "null", "none", "-")
 _DATE = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)[t _]+(\d\d?:\d\d:\d\d)([.,]\d+)? ?(z|utc|[-+]\d\d:?\d\d)?")
@@ -43,13 +44,31 @@ _CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:\.\d+)?)")
 class _Column(NamedTuple):
     index_in_row: int
     scale: float
+    of_gimbal: bool = False
 
 
-def read_csv(path: Path) -> np.ndarray:
+class _Header(NamedTuple):
+    line: int
+    delimiter: str
+    cells: int
+    columns: dict[str, _Column]  # those that are known
+
+
+def read_csv(path: Path, mounting_is_known: bool = False) -> np.ndarray:
+    lines = io.StringIO(read_text(path))
     try:
-        return table_of(_samples(path))
+        header = _header(lines, path)
+        table = table_of(_samples(lines, header, path))
     except csv.Error as error:
         raise InputError(f"cannot read {path.name} as CSV: {error}") from None
+    pitches = np.abs(Sample(*table.T).pitch)
+    is_level = np.count_nonzero(pitches < _LEVEL_DEG) > np.count_nonzero(pitches >= _LEVEL_DEG)
+    if is_level and not (mounting_is_known or header.columns["pitch"].of_gimbal):
+        raise InputError(
+            f"the pitch in {path.name} is nearly level, as an aircraft's is: say how the camera is fixed to it, "
+            "from --mount-pitch 0 (ahead) to -90 (down), or name the columns gimbal_yaw, gimbal_pitch and gimbal_roll"
+        )
+    return table
 
 
 def time_of(text: str) -> tuple[float, datetime | None]:
@@ -67,12 +86,11 @@ def time_of(text: str) -> tuple[float, datetime | None]:
     return seconds, None
 
 
-def _samples(path: Path) -> Iterator[Sample]:
-    lines = io.StringIO(read_text(path))
-    header_line, delimiter, width, columns = _header(lines, path)
+def _samples(lines: Iterator[str], header: _Header, path: Path) -> Iterator[Sample]:
+    header_line, delimiter, width, columns = header
     rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     for row in rows:
-        cells = {name: row[at].strip() for name, (at, _) in columns.items() if at < len(row)}
+        cells = {name: row[at].strip() for name, (at, _, _) in columns.items() if at < len(row)}
         cells = {name: text.replace(",", ".") for name, text in cells.items() if text.lower() not in _EMPTY}
         if not cells or row[0].startswith("#"):
             continue
@@ -84,15 +102,14 @@ def _samples(path: Path) -> Iterator[Sample]:
             raise InputError(f"{path.name}, line {header_line + rows.line_num}: {error}") from None
 
 
-def _header(lines: Iterator[str], path: Path) -> tuple[int, str, int, dict[str, _Column]]:
-    """Its line's number, the delimiter, the number of cells, and the columns that are known."""
+def _header(lines: Iterator[str], path: Path) -> _Header:
     most: dict[str, _Column] = {}
     for number, line in enumerate(itertools.islice(lines, _HEADER_WITHIN), 1):
         for delimiter in ",;\t":
             names = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             columns = _columns([re.sub(r"[\W_]", "", each.lower()) for each in names])
             if all(each in columns for each in _NEEDED):
-                return number, delimiter, len(names), columns
+                return _Header(number, delimiter, len(names), columns)
             most = max(most, columns, key=len)
     lacking = " or ".join(each for each in _NEEDED if each not in most)
     raise InputError(f"{path.name} has no column named {lacking}; its header should name {', '.join(_COLUMNS)}")
@@ -104,14 +121,11 @@ def _columns(names: list[str]) -> dict[str, _Column]:
         endings = {"": 1.0} | units | {f"{unit}s": scale for unit, scale in units.items() if len(unit) > 2}
         for alias, (ending, scale) in itertools.product(aliases.split(), endings.items()):
             if alias + ending in names:
-                columns.setdefault(column, _Column(names.index(alias + ending), scale))
-    of_gimbal = [name for name, (at, _) in columns.items() if names[at].startswith(("gimbal", "camera"))]
-    # Beside a gimbal's angles, plain ones are the aircraft's.
-    return {
-        name: at
-        for name, at in columns.items()
-        if not of_gimbal or name in of_gimbal or name not in ("yaw", "pitch", "roll")
-    }
+                of_gimbal = alias.startswith(("gimbal", "camera"))
+                columns.setdefault(column, _Column(names.index(alias + ending), scale, of_gimbal))
+    if any(each.of_gimbal for each in columns.values()):  # Then the plain angles are the aircraft's.
+        return {name: each for name, each in columns.items() if each.of_gimbal or name not in ("yaw", "pitch", "roll")}
+    return columns
 
 
 def _sample(cells: dict[str, str], columns: dict[str, _Column]) -> Sample:

@@ -26,7 +26,8 @@ def find_table(video: Path | None, selection: Selection, warnings: list[str]) ->
     file, table = selection.telemetry_file(video), None
     try:
         if file:
-            table = _checked(read_subtitle_file(file) if file.suffix.lower() == ".srt" else read_csv(file), file.name)
+            is_subtitles, is_mounted = file.suffix.lower() == ".srt", selection.mount_pitch is not None
+            table = _checked(read_subtitle_file(file) if is_subtitles else read_csv(file, is_mounted), file.name)
     except InputError as error:
         if selection.telemetry:
             raise

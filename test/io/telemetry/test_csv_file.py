@@ -55,6 +55,7 @@ def test_dates_keep_their_zone(tmp_path):
         ("30.48", "30 m", "line 2: the height '30 m' is not a number"),
         ("30.48", "30,48", "line 2: it has more cells than the header"),
         ("\n1.5", "\n01/02/2026 10:00", "line 3: the time '01/02/2026 10:00' is neither"),
+        (",-45", ",-4", "nearly level, as an aircraft's is: .* --mount-pitch"),
         ("180", "inf", "line 3: the yaw inf is not between"),
     ],
 )
