@@ -158,17 +158,12 @@ def test_a_csv_of_the_aircrafts_angles_on_a_clock_of_its_own(tmp_path, out, no_r
     rows = [(1.7e9 + each.stamp, *logged(each)[:3], *aviation_angles(each.pose[:3, :3] @ np.linalg.inv(
         np.linalg.inv(from_aviation()) @ from_aviation((0, -90, 0))))) for each in scene()[::3]]  # fmt: skip
     np.savetxt(tmp_path / "log.csv", rows, "%.7f", ",", header="time,lat,lon,height,yaw,pitch,roll", comments="")
-    command = (
-        "detect",
-        write_flight(tmp_path / "a.mp4"),
-        "--out",
-        out,
-        "--no-masks",
-        "--telemetry",
-        tmp_path / "log.csv",
-    )
+    video = write_flight(tmp_path / "a.mp4")
+    command = "detect", video, "--out", out, "--no-masks", "--telemetry", tmp_path / "log.csv"
+    assert moving_bg(*command) == 1 and "--mount-pitch" in capsys.readouterr().err
+    command += "--mount-pitch", -90
     assert moving_bg(*command) == 1 and "--video-start" in capsys.readouterr().err and not out.exists()
-    assert moving_bg(*command, "--video-start", "2023-11-14T22:13:20Z", "--mount-pitch", -90, "--fov", FOV) == 0
+    assert moving_bg(*command, "--video-start", "2023-11-14T22:13:20Z", "--fov", FOV) == 0
     assert_on_the_map(out)
     assert moving_bg(*command, "--video-start", 0, "--overwrite", "--duration", 0.5) == 0
     assert "no position at this time" in records(out)[-1]["pose_reason"]
