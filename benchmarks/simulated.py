@@ -181,15 +181,15 @@ def metres() -> None:
     print(f"From a drone at 40 m: median errors {medians}; {np.mean(deviations < 5.99):.0%} inside the 95% ellipse")
 
 
-def phantoms_of(fixture: str, seed: int, frames: int = 90) -> float:
+def false_alarms_of(fixture: str, seed: int, frames: int = 90) -> float:
     """False boxes a frame, over a town in which nothing moves."""
     shoot = replace(SCENES["fly_over"]((320, 240)), world=town(seed % 4), sensor=Sensor(fixture=fixture), seed=seed)
     return float(np.mean([len(result.detections) for result in run(film(shoot, frames, 30))[WARM_UP:]]))
 
 
-def phantoms() -> None:
+def false_alarms() -> None:
     for fixture in "", *KINDS:
-        counts = [phantoms_of(fixture, seed) for seed in range(20, 32)]
+        counts = [false_alarms_of(fixture, seed) for seed in range(20, 32)]
         print(
             f"With {fixture or 'no fixture'}: {np.mean(counts):.2f} false boxes a frame; median {np.median(counts):.2f}"
         )
@@ -201,7 +201,7 @@ def sensitivity() -> None:
         print(f"Sensitivity {value}: {validate(FOOTAGE, CLIPS, judge, close_look, sensitivity=value)}")
 
 
-MEASUREMENTS = {each.__name__: each for each in (squares, oncoming, ids, metres, phantoms, sensitivity)}
+MEASUREMENTS = {each.__name__: each for each in (squares, oncoming, ids, metres, false_alarms, sensitivity)}
 
 if __name__ == "__main__":
     if not set(sys.argv[1:]) <= set(MEASUREMENTS):

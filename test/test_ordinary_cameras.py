@@ -9,7 +9,7 @@ import pytest
 from films import film, run
 from measuring import SIZE
 
-from benchmarks.simulated import phantoms_of
+from benchmarks.simulated import false_alarms_of
 from moving_bg_ros import Detector, State
 from moving_bg_ros.evaluation.metrics import Counts, box_counts
 from training.simulator import filming
@@ -111,5 +111,5 @@ def test_vibration_keeps_most_of_the_score():
     assert counts(frames, run(Detector(), frames)).f > 0.85 * plain_f()
 
 
-def test_belief_does_not_spread_over_a_roads_dashes():
-    assert phantoms_of("", seed=6) < 0.5
+def test_confidence_does_not_spread_over_a_roads_dashes():
+    assert false_alarms_of("", seed=6) < 0.5

@@ -42,7 +42,7 @@ def watch(frames, number):
 
 def planes_by_name(detector):
     shape = detector.verdict.movers.shape
-    return detector.verdict.cues.by_name(*shape) | {"verdict": detector.verdict.belief / 127.5 - 1}
+    return detector.verdict.cues.by_name(*shape) | {"verdict": detector.verdict.confidence / 127.5 - 1}
 
 
 def windows_by_name(detector, windows):

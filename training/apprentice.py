@@ -32,20 +32,20 @@ class Look(NamedTuple):
 
 
 class _MisledJudge(Judge):
-    """A phantom feeds itself: the background and the camera's fit avoid it. The judge must learn to shake one off."""
+    """A false alarm feeds itself: the background and the camera's fit avoid it. The judge must learn to drop one."""
 
-    phantom: Mask | None = None
+    false_alarm: Mask | None = None
     verdict: Verdict | None = None
 
     def judge(self, measured: Measurements) -> Verdict:
         self.verdict = verdict = super().judge(measured)
-        if self.phantom is None:
+        if self.false_alarm is None:
             return verdict
         grid = verdict.cells.shape[:2]
-        for planes, shape, full in (self._belief, self.phantom.shape, 255 * SHORT_ONE), (self._moving, grid, 1):
+        for planes, shape, full in (self._confidence, self.false_alarm.shape, 255 * SHORT_ONE), (self._moving, grid, 1):
             memory = picture(planes, *shape)[0]
-            memory[:] = memory.clip(cv2.blur(cv2.resize(self.phantom, shape[::-1]), (3, 3)) * (0.85 * full / 255))
-        return verdict._replace(movers=verdict.movers | cv2.compare(self.phantom, 127, cv2.CMP_GT))
+            memory[:] = memory.clip(cv2.blur(cv2.resize(self.false_alarm, shape[::-1]), (3, 3)) * (0.85 * full / 255))
+        return verdict._replace(movers=verdict.movers | cv2.compare(self.false_alarm, 127, cv2.CMP_GT))
 
 
 class _NotingLooker(Looker):
@@ -87,10 +87,10 @@ class Apprentice(Detector):
         sighting = self._report.sighting
         return sighting.objects if sighting else None
 
-    def mislead(self, phantom: Mask | None) -> None:
-        """From the next frame on, the judge ends up believing in `phantom`."""
+    def mislead(self, false_alarm: Mask | None) -> None:
+        """From the next frame on, the judge ends up flagging `false_alarm`."""
         if self._judge:
-            self._judge.phantom = phantom
+            self._judge.false_alarm = false_alarm
 
     def _usable(self, depth: Depth | None, *_: Any) -> Depth | None:
         """The networks must cope with whatever depth gets past the check."""

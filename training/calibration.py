@@ -37,7 +37,7 @@ def fitted(columns: np.ndarray, real: np.ndarray, weights: np.ndarray) -> np.nda
 
 
 def area_under_curve(scores: np.ndarray, real: np.ndarray) -> float:
-    """The chance that a real object outscores a phantom."""
+    """The chance that a real object outscores a false alarm."""
     return float(np.searchsorted(np.sort(scores[~real]), scores[real]).mean() / np.count_nonzero(~real))
 
 

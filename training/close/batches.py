@@ -10,12 +10,12 @@ from moving_bg_ros.core.close.cues import CUE
 
 from ..store import Store, uniform
 from .labels import LABELS
-from .misbelief import spoil
+from .spoiling import spoil
 
 WINDOWS = 160  # in a batch
 RECOLOURED = 0.3  # of the windows have each colour difference negated
-# From this share of the rounds on, the network knows the judge's belief and its own errors. The belief is then spoilt,
-# and what can be boxed closely weighs more: most simulated movers are harder than most real ones.
+# From this share of the rounds on, the network knows the judge's confidence and its own errors. The first is then
+# spoilt, and what can be boxed closely weighs more: most simulated movers are harder than most real ones.
 LATE = 0.325
 PREFERRED = 0.35  # of the late windows are the first of several draws that has a large mover in its middle
 

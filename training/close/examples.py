@@ -24,14 +24,14 @@ from .labels import LABELS, labels_of
 # Windows a key frame, at most: on movers; on bodies that stand; on anything, at any scale; and of the detector's own.
 ON_MOVERS, ON_STANDING, ON_ANYTHING, OF_LOOKS = 2.8, 0.7, 0.4, 3.4
 CONSIDERED = 14  # of the detector's looks, among which those that it got wrong are preferred
-MISLED = 0.2  # of the clips: for a few frames, the judge is made to believe in something that stands still
+MISLED = 0.2  # of the clips: for a few frames, the judge is made to flag something that stands still
 FAINTEST_CHANGE = 20  # as a byte of a cue
 
 EXAMPLE = np.dtype([("cues", np.int8, (CELLS, CELLS, INPUTS)), ("labels", LABELS)])  # The cues are times ONE / 2.
 
 
 def examples(number: int, weights: Weights, judge: Weights, footage: Path, shadows_from: float) -> Iterator[np.ndarray]:
-    """From clip `shadows_from` on, once the belief is spoilt, those in low sun give more windows."""
+    """From clip `shadows_from` on, once the confidence is spoilt, those in low sun give more windows."""
     chance, clip = Chance(f"windows {number}"), stored(number, footage)
     height, width = clip.stills[0].ids.shape
     factor = chance.choice((1, 1.4, 2, 2) if width < 500 else (1.4, 2, 2, 2.6, 2.6, 4))
@@ -39,11 +39,11 @@ def examples(number: int, weights: Weights, judge: Weights, footage: Path, shado
     posed = chance.happens(0.2)
     detector.calibration = clip.calibration if posed or clip.stills[0].depth is not None else None
     misled_from = chance.randrange(1, len(clip.stills) - 3) if chance.happens(MISLED) else len(clip.stills)
-    phantom, cues = None, np.empty((CELLS, CELLS, INPUTS), np.int16)
+    false_alarm, cues = None, np.empty((CELLS, CELLS, INPUTS), np.int16)
     for index, still in enumerate(clip.stills):
         if index == misled_from and detector.verdict:
-            phantom = _phantom(chance, still, detector.verdict.belief.shape)
-        detector.mislead(phantom if index < misled_from + 3 else None)
+            false_alarm = _false_alarm(chance, still, detector.verdict.confidence.shape)
+        detector.mislead(false_alarm if index < misled_from + 3 else None)
         detector.process(still.image, index / clip.fps, still.pose if posed else None, math.nan, still.depth)
         if scene := detector.looker.scene:
             shifts = _shifts(clip, index, scene)
@@ -80,12 +80,12 @@ def _on_the_ground(nodes: np.ndarray, spacing: float, places: np.ndarray) -> np.
     return places
 
 
-def _phantom(chance: Chance, still: Still, shape: tuple[int, ...]) -> np.ndarray:
+def _false_alarm(chance: Chance, still: Still, shape: tuple[int, ...]) -> np.ndarray:
     standing = ~still.bodies["is_mover"] & (still.bodies["area"] > 0) & [chance.happens(0.3) for _ in still.bodies]
-    phantom = cv2.resize((standing * np.uint8(255)).take(still.ids), shape[::-1], interpolation=cv2.INTER_AREA)
+    false_alarm = cv2.resize((standing * np.uint8(255)).take(still.ids), shape[::-1], interpolation=cv2.INTER_AREA)
     middle = (chance.uniform(0, shape[1]), chance.uniform(0, shape[0]))
     size = (chance.scale(5, 60), chance.scale(5, 60))
-    return cv2.ellipse(phantom, (middle, size, chance.uniform(0, 180)), 255, -1)
+    return cv2.ellipse(false_alarm, (middle, size, chance.uniform(0, 180)), 255, -1)
 
 
 def _windows(chance: Chance, still: Still, shifts: np.ndarray, looks: list[Look]) -> Iterator[Window]:
@@ -127,5 +127,5 @@ def _as_if_tracked(chance: Chance, box: np.ndarray) -> Window:
 
 def _interest(look: Look, still: Still, shifts: np.ndarray) -> float:
     labels = labels_of(look.window, still, shifts)
-    phantom = look.logits[(labels["weight"] > 0) & (labels["mover"] == 0)].max(initial=-9)
-    return 0.1 + 0.2 * (look.window.scale > 1) + 0.2 * bool(labels["mover"].any()) + 2 / (1 + math.exp(-phantom))
+    false_alarm = look.logits[(labels["weight"] > 0) & (labels["mover"] == 0)].max(initial=-9)
+    return 0.1 + 0.2 * (look.window.scale > 1) + 0.2 * bool(labels["mover"].any()) + 2 / (1 + math.exp(-false_alarm))

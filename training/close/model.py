@@ -13,7 +13,7 @@ from moving_bg_ros.core.judge.stage import SURE_LOGIT
 
 from ..forward import QUICK_TYPE, Parameters, forward
 from .batches import Batch
-from .misbelief import pixels_of
+from .spoiling import pixels_of
 
 USUAL_ERROR = 0.11  # of a box's edges, as a share of its size
 
@@ -21,8 +21,8 @@ USUAL_ERROR = 0.11  # of a box's edges, as a share of its size
 def losses(parameters: Parameters, batch: Batch) -> dict[str, Tensor]:
     (cues, truth, is_late), entropy = batch, functional.binary_cross_entropy_with_logits
     maps = forward(LAYERS, parameters, (cues * (2 / ONE)).to(QUICK_TYPE))
-    objects, beliefs = maps["objects"], (pixels_of(cues, CUE.belief) * (4 / LARGEST) - 1) * SURE_LOGIT
-    bodies = (pixels_of(maps["bodies"], 0) + beliefs)[:, 0]
+    objects, confidences = maps["objects"], (pixels_of(cues, CUE.confidence) * (4 / LARGEST) - 1) * SURE_LOGIT
+    bodies = (pixels_of(maps["bodies"], 0) + confidences)[:, 0]
     # Bodies are read only round the objects that are found.
     near = functional.max_pool2d(functional.max_pool2d(truth["cover"][:, None], 4), 3, 1, 1) > 0
     body_weight = truth["cover_weight"] / 255 * (0.1 + functional.interpolate(near.float(), scale_factor=4)[:, 0])

@@ -46,7 +46,7 @@ def draw_batch(shape: tuple[int, int, int], store: Store, progress: Tensor) -> B
         return store[name][chosen[:, None, None], first_row + down[:, None], first_column + across].float()
 
     cells, pixels, kept = crop("cells"), crop("pixels", CELL) / BYTE_ONE, uniform(0, 1, count, 1, 1) >= FORGETS
-    for cues, cue in (pixels, PIXEL_CUE.likeness), (pixels, PIXEL_CUE.belief), (cells, CELL_CUE.moved_lately):
+    for cues, cue in (pixels, PIXEL_CUE.likeness), (pixels, PIXEL_CUE.confidence), (cells, CELL_CUE.moved_lately):
         cues[..., cue].mul_(kept)
     quarters = functional.pixel_unshuffle(functional.avg_pool2d(pixels.permute(0, 3, 1, 2), 2), 2)
     inputs = torch.cat([cells, quarters.permute(0, 2, 3, 1)], dim=3)

@@ -12,7 +12,7 @@ from moving_bg_ros.core.network.layers import GATE_LEVEL
 from ..forward import QUICK_TYPE, Parameters, forward
 from .batches import Batch
 
-PHANTOM_WEIGHT = 3.0  # A robot acts on every false object, however few its pixels.
+FALSE_ALARM_WEIGHT = 3.0  # A robot acts on every false object, however few its pixels.
 FEW_PX = 40  # keeps Dice's loss steady in a crop without movers
 
 
@@ -30,10 +30,10 @@ def losses(parameters: Parameters, batch: Batch) -> dict[str, Tensor]:
     shared, both = (chances * cover).sum(dim=(1, 2)), (chances + cover * weight).sum(dim=(1, 2))
     gate_truth = (functional.max_pool2d(occupied, 1 << GATE_LEVEL) > 0.3).float()
     gate_weight = functional.max_pool2d(batch.weight * occupied, 1 << GATE_LEVEL).clamp(min=1).sqrt()
-    phantoms = chances.detach() * _by_pixel((functional.max_pool2d(occupied, 5, 1, 2) == 0).float())
+    false_alarms = chances.detach() * _by_pixel((functional.max_pool2d(occupied, 5, 1, 2) == 0).float())
     entropy = functional.binary_cross_entropy_with_logits
     return {
-        "pixels": 7 * entropy(logits, cover, weight + PHANTOM_WEIGHT * phantoms),
+        "pixels": 7 * entropy(logits, cover, weight + FALSE_ALARM_WEIGHT * false_alarms),
         # Dice's, which counts each crop alike however small its movers are.
         "overlap": 0.5 * (1 - (2 * shared + FEW_PX) / (both + FEW_PX)).mean(),
         "moving": entropy(verdict[..., MOVING], batch.moving, batch.weight),

@@ -50,7 +50,7 @@ HARD = (
     Brief("drone", "country", subject_px=(8, 50), filling="blank"),
     Brief("mast", event="hovering"),
     Brief("roaming", foreground=True),
-    Brief("drone", subject_px=(2.5, 7)),  # specks
+    Brief("drone", subject_px=(2.5, 7)),  # the smallest
     Brief("drone", subject_px=(3, 10)),
     Brief("drone", event="held"),
     Brief("car"),

@@ -1,4 +1,4 @@
-"""An object's pixels: the judge's belief, as the close look has corrected it."""
+"""An object's pixels: the judge's confidence, as the close look has corrected it."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ FINER = 2.0  # Where the judge's pixels are this much finer than a window's, the
 
 
 class Body(NamedTuple):
-    levels: Mask  # on the scale of the judge's belief
+    levels: Mask  # on the scale of the judge's confidence
     left: float
     top: float
     step: float  # input pixels in one of these
@@ -42,7 +42,7 @@ class Body(NamedTuple):
 
 
 def body_of(candidate: Candidate, scene: Scene) -> Body:
-    """As fine as the window or the judge's belief, whichever is finer."""
+    """As fine as the window or the judge's confidence, whichever is finer."""
     (left, top, right, bottom), step = candidate.box, min(candidate.window.scale, scene.factor)
     rim = RIM * max(right - left, bottom - top) + step
     left, top = (step * max(math.floor((edge - rim) / step), 0) for edge in (left, top))
@@ -53,8 +53,8 @@ def body_of(candidate: Candidate, scene: Scene) -> Body:
     if scale > FINER * scene.factor:
         added /= FINER
     added = resampled(added, (left - x) / scale, (top - y) / scale, step / scale, shape)
-    believed = resampled(scene.belief, left / scene.factor, top / scene.factor, step / scene.factor, shape)
-    cv2.add(believed, added, levels, dtype=cv2.CV_8U)
+    judged = resampled(scene.confidence, left / scene.factor, top / scene.factor, step / scene.factor, shape)
+    cv2.add(judged, added, levels, dtype=cv2.CV_8U)
     return Body(levels, left, top, step)
 
 

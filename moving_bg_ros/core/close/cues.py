@@ -21,7 +21,7 @@ from .layers import CELLS, SIDE
 from .sampling import sample, sample_colour
 from .snapshot import Snapshot
 
-OF_PIXELS = ("brightness", "recent", "earlier", "earliest", "belief")  # each has four values, for a cell's pixels
+OF_PIXELS = ("brightness", "recent", "earlier", "earliest", "confidence")  # each has four values, for a cell's pixels
 FROM_JUDGE = (
     *("own_lately_x", "own_lately_y", "travel_x", "travel_y", "own_speed_lately", "off_line_speed_lately"),
     *("outrun", "level_outrun", "fixed_lately", "moved_lately", "approach", "depth_quality"),
@@ -63,7 +63,7 @@ class _Level(NamedTuple):
 class _Wide(NamedTuple):
     """What is known at the working size."""
 
-    belief: Mask
+    confidence: Mask
     cells: Shorts  # the judge's inputs, as pairs
     pair_step: int
     gate: Shorts
@@ -80,8 +80,8 @@ class Scene:
         noise: float, parallax_px: float, clutter: float,
     ) -> None:  # fmt: skip
         self._now, self.earlier, self.shape = now, earlier, now.shapes[0]
-        self.belief, self.factor = verdict.belief, factor
-        self._wide = _Wide(verdict.belief, *verdict.cues.paired_cells(), verdict.gate, factor, contrast, noise)
+        self.confidence, self.factor = verdict.confidence, factor
+        self._wide = _Wide(verdict.confidence, *verdict.cues.paired_cells(), verdict.gate, factor, contrast, noise)
         self._alignments = tuple(each.alignment for each in earlier)
         self._whole = 10 * earlier[0].age_s, 3 * earlier[-1].age_s, 2 * parallax_px, clutter
 
@@ -120,7 +120,7 @@ def _cut(
     for cue in range(_OF_WINDOW):
         if cue < CUE.recent:
             _squash(planes[cue], usual, 1.5 * spread)
-        elif cue < CUE.belief or CUE.redness <= cue < CUE.inside:
+        elif cue < CUE.confidence or CUE.redness <= cue < CUE.inside:
             _squash(planes[cue], 0.0, 0.7 * spread)
         elif CUE.ground_x <= cue <= CUE.gate:
             _squash(planes[cue], 0.0, 4.0)
@@ -140,10 +140,12 @@ def _sample_now(scale: float, places: Floats, level: _Level, wide: _Wide, planes
     for k in range(4):
         x, y = (k % 2 - 0.5) * scale, (k // 2 - 0.5) * scale
         sample(greys[0][0], MARGIN, height, width, places, x, y, shrink, planes[CUE.brightness + k])
-        believed = planes[CUE.belief + k]
-        sample(wide.belief, 0, len(wide.belief), wide.belief.shape[1], places, x, y, 1 / wide.factor, believed)
+        judged = planes[CUE.confidence + k]
+        sample(
+            wide.confidence, 0, len(wide.confidence), wide.confidence.shape[1], places, x, y, 1 / wide.factor, judged
+        )
         for cell in range(_AREA):
-            believed[cell] *= planes[CUE.inside, cell] * np.float32(1 / 255)
+            judged[cell] *= planes[CUE.inside, cell] * np.float32(1 / 255)
     for k in range(2):
         sample(greys[2][0], MARGIN, height, width, places, (k - 0.5) * scale, (k - 0.5) * scale, shrink, spare[k])
     for cell in range(_AREA):
@@ -194,11 +196,11 @@ def _find_inside(places: Floats, level: _Level, inside: Floats) -> None:
 
 @inline
 def _sample_judge(places: Floats, wide: _Wide, planes: Floats) -> None:
-    (belief, cells, pair_step, gate, factor, _, _), columns = wide, np.empty(CELLS, np.uint64)
+    (confidence, cells, pair_step, gate, factor, _, _), columns = wide, np.empty(CELLS, np.uint64)
     for c in range(CELLS):
-        columns[c] = int(min(max(places[0, c] / factor, 0), belief.shape[1] - 1)) // CELL
+        columns[c] = int(min(max(places[0, c] / factor, 0), confidence.shape[1] - 1)) // CELL
     for first in range(0, _AREA, CELLS):
-        row = int(min(max(places[1, first] / factor, 0), len(belief) - 1)) // CELL
+        row = int(min(max(places[1, first] / factor, 0), len(confidence) - 1)) // CELL
         blocks, target = gate[row >> GATE_LEVEL], planes[CUE.gate, first:]
         for c in range(CELLS):
             target[c] = blocks[columns[c] >> np.uint64(GATE_LEVEL)] * np.float32(1 / ONE)

@@ -82,7 +82,7 @@ def _peak(bodies: Outputs, cues: Shorts, box: Box) -> float:
     for y in range(max(int(top + down), 0), min(int(bottom - down) + 1, SIDE)):
         for x in range(max(int(left + across), 0), min(int(right - across) + 1, SIDE)):
             r, c, k = y // 2, x // 2, y % 2 * 2 + x % 2
-            peak = max(peak, (2 * cues[r, c, CUE.belief + k] / LARGEST - 1) * SURE_LOGIT + bodies[r, c, k] / ONE)
+            peak = max(peak, (2 * cues[r, c, CUE.confidence + k] / LARGEST - 1) * SURE_LOGIT + bodies[r, c, k] / ONE)
     return min(peak, SURE_LOGIT)
 
 

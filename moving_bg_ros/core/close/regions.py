@@ -15,10 +15,10 @@ LOGITS = (-2.5, 0.0)
 FEWEST_PIXELS = (24.0, 3.0)  # at the working size
 
 
-def regions_of(belief: Mask, ignored: Ignored, factor: float) -> Table:
-    """The boxes of what the judge believes in. Those of the wider outline hold one of the other."""
+def regions_of(confidence: Mask, ignored: Ignored, factor: float) -> Table:
+    """The boxes of what the judge flags. Those of the wider outline hold one of the other."""
     wide, narrow = (
-        find_blobs(ignored.cleared(cv2.threshold(belief, level_of(logit), 255, cv2.THRESH_BINARY)[1]), fewest).boxes
+        find_blobs(ignored.cleared(cv2.threshold(confidence, level_of(logit), 255, cv2.THRESH_BINARY)[1]), fewest).boxes
         for logit, fewest in zip(LOGITS, FEWEST_PIXELS, strict=True)
     )
     holds = np.any(np.all((wide[:, None, :2] <= narrow[:, :2]) & (wide[:, None, 2:] >= narrow[:, 2:]), axis=2), axis=1)

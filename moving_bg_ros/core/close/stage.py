@@ -68,7 +68,7 @@ class CloseLook:
         scene = Scene(self._history.latest, earlier, verdict, self._factor, *whole_frame)
         watch.lap("fine")
 
-        due, regions = _most_urgent(request, regions_of(verdict.belief, self._ignored, self._factor))
+        due, regions = _most_urgent(request, regions_of(verdict.confidence, self._ignored, self._factor))
         settled = request.tracked[~due]
         looks = Looks(scene, self._looker, settled)
         looks.at(_largest_first(np.concatenate([request.tracked[due], regions])), MOST_LOOKS)

@@ -12,7 +12,7 @@ from ..compiled.planes import blend, new_planes
 from .cells import CELL, COST, ON_MOVER, PLANE_X, RESIDUAL_X, RESIDUAL_Y, SEEN, XX, XY, YY, cell_grid
 
 NODE_CELLS = 4  # cells from one node of the mesh to the next
-STIFFNESS = 0.11  # of a cell's say: holds the mesh to the homography where cells say little
+STIFFNESS = 0.11  # of a cell's weight: holds the mesh to the homography where there is little texture
 # A cell pulls on the mesh only from within about this many of the homography's typical errors, so that a mover
 # cannot drag it along.
 REACH_ERRORS = 4.0
@@ -56,7 +56,7 @@ def _follow_plane(homography: Matrix, rows: int, columns: int, ground: Floats) -
 def _gather(
     matches: Floats, origins: Floats, grid: tuple[int, int], mesh: Floats, reach_px: float, noise: float, sums: Floats
 ) -> None:
-    """Each node's normal equations, in which an edge has a say only across itself, and a faint cell little."""
+    """Each node's normal equations, in which an edge counts only across itself, and a faint cell little."""
     rows, columns = grid
     for row in range(0, rows, 2):
         for column in range(0, columns, 2):

@@ -17,7 +17,7 @@ from ..network.convolution import Layout
 
 _PixelCues = namedtuple(
     "_PixelCues",
-    "brightness_detail redness_detail greenness_detail changed lighter recoloured flicker moved likeness belief",
+    "brightness_detail redness_detail greenness_detail changed lighter recoloured flicker moved likeness confidence",
 )
 _CellCues = namedtuple(  # They are stored in pairs.
     "_CellCues",

@@ -37,22 +37,22 @@ class Palette:
             new_planes(1, SIDE, SIDE),
         )
 
-    def vote(self, pixels: Image, earlier_belief: Shorts, cues: Cues) -> None:
+    def vote(self, pixels: Image, earlier_confidence: Shorts, cues: Cues) -> None:
         """Near the movers, positive for their colours and negative for the ground's; elsewhere 0."""
-        _vote(pixels, earlier_belief, self._memory, cues)
+        _vote(pixels, earlier_confidence, self._memory, cues)
 
 
 @kernel
-def _vote(pixels: Image, belief: Shorts, memory: _Memory, cues: Cues) -> None:
+def _vote(pixels: Image, confidence: Shorts, memory: _Memory, cues: Cues) -> None:
     (counts, odds, bins, near, tile), (rows, columns) = memory, cues.pixels.shape[:2]
     near[:] = 0
     for r in range(rows):
         for c in range(columns):
-            if mean(load(belief, 0, c * SIDE, r * SIDE) > 127.5) > 0:
+            if mean(load(confidence, 0, c * SIDE, r * SIDE) > 127.5) > 0:
                 for offset in range((2 * _REACH + 1) ** 2):
                     near[np.uint64(r + offset // (2 * _REACH + 1)), np.uint64(c + offset % (2 * _REACH + 1))] = 1
     inner = near[_REACH:-_REACH, _REACH:-_REACH]
-    _count(bins, belief, inner, counts, odds)
+    _count(bins, confidence, inner, counts, odds)
     _sort_into_bins(pixels, bins)
     _look_up(bins, inner, odds, tile, cues)
 
@@ -70,14 +70,14 @@ def _sort_into_bins(pixels: Image, bins: np.ndarray) -> None:
 
 
 @inline
-def _count(bins: np.ndarray, belief: Shorts, near: Mask, counts: Floats, odds: Floats) -> None:
+def _count(bins: np.ndarray, confidence: Shorts, near: Mask, counts: Floats, odds: Floats) -> None:
     for y in range(0, len(bins), 2):
         for column in range(near.shape[1]):
             if near[y // SIDE, column]:
                 for step in range(0, SIDE, 2):
                     x = column * SIDE + step
-                    believed = belief[0, np.uint64(MARGIN + y), np.uint64(MARGIN + x)]
-                    lean = np.float32(2 / 255 / SHORT_ONE) * believed - np.float32(1)
+                    judged = confidence[0, np.uint64(MARGIN + y), np.uint64(MARGIN + x)]
+                    lean = np.float32(2 / 255 / SHORT_ONE) * judged - np.float32(1)
                     counts[np.uint64(lean > 0), bins[np.uint64(y), np.uint64(x)]] += abs(lean)
     of_ground, of_movers, kept, floor = counts[0], counts[1], np.float32(COUNT_KEPT), np.float32(1e-6)
     for index in range(_BINS):

@@ -24,7 +24,7 @@ class _Sources(NamedTuple):
     changed: Shorts
     expected: Shorts
     previous: Shorts
-    belief: Shorts
+    confidence: Shorts
     gains: Floats
     noise: float
     contrast: float
@@ -36,11 +36,11 @@ def local_colour(frame: Frame) -> Floats:
 
 
 def measure_pixel_cues(
-    measured: Measurements, local: Floats, gains: Floats, belief: Shorts, cues: Cues, workers: Workers
+    measured: Measurements, local: Floats, gains: Floats, confidence: Shorts, cues: Cues, workers: Workers
 ) -> None:
-    """All but `likeness`. `local` is the `local_colour`, and `belief` the previous frame's."""
+    """All but `likeness`. `local` is the `local_colour`, and `confidence` the previous frame's."""
     frame, scales = measured.frame, (measured.motion.noise, measured.frame.contrast)
-    sources = _Sources(frame.colour, local, *measured.difference, measured.previous.colour, belief, gains, *scales)
+    sources = _Sources(frame.colour, local, *measured.difference, measured.previous.colour, confidence, gains, *scales)
     workers.over_rows(_pixel_cues, len(cues.pixels), sources, measured.flow, cues)
 
 
@@ -70,7 +70,7 @@ def _pixel_cues(first: int, end: int, sources: _Sources, flow: Flow, cues: Cues)
             _appearance(sources, c, r, cues)
         for c in range(cues.pixels.shape[1]):
             look_ahead(sources.previous, 1, c * SIDE, r * SIDE)
-            look_ahead(sources.belief, 1, c * SIDE, r * SIDE)
+            look_ahead(sources.confidence, 1, c * SIDE, r * SIDE)
             _motion(sources, flow, c, r, cues)
 
 
@@ -95,11 +95,11 @@ def _appearance(sources: _Sources, c: int, r: int, cues: Cues) -> None:
 
 @inline
 def _motion(sources: _Sources, flow: Flow, c: int, r: int, cues: Cues) -> None:
-    colour, _, _, _, previous, belief, gains, noise, _ = sources
+    colour, _, _, _, previous, confidence, gains, noise, _ = sources
     x, y = c * SIDE, r * SIDE
     (rest_x, rest_y), (row, column) = tile_source(flow.ground, x, y), _clearest_cell(gains, c, r)
     resting = _squared_error(colour, previous, 0, x, y, rest_x, rest_y)
-    remembered = sample(belief, 0, rest_x, rest_y)
+    remembered = sample(confidence, 0, rest_x, rest_y)
     put_pixel_cue(cues, PIXEL_CUE.flicker, c, r, squashed(resting, (5 * noise) ** 2))
     if gains[OWN_GAIN, row, column] > 1:  # The tile moves, but which of its pixels do?
         moved_x, moved_y = x + flow.origins[SHIFT_X, row, column], y + flow.origins[SHIFT_Y, row, column]
@@ -109,11 +109,11 @@ def _motion(sources: _Sources, flow: Flow, c: int, r: int, cues: Cues) -> None:
         for channel in range(1, len(colour)):
             resting += _squared_error(colour, previous, channel, x, y, rest_x, rest_y)
         vote = (resting - moving) / (resting + moving + (2 * noise) ** 2)
-        remembered = blend(remembered, sample(belief, 0, moved_x, moved_y), clamp(1 + 3 * vote, 0, 1))
+        remembered = blend(remembered, sample(confidence, 0, moved_x, moved_y), clamp(1 + 3 * vote, 0, 1))
         put_pixel_cue(cues, PIXEL_CUE.moved, c, r, vote)
     else:
         put_pixel_cue(cues, PIXEL_CUE.moved, c, r, filled(0))
-    put_pixel_cue(cues, PIXEL_CUE.belief, c, r, remembered * (1 / 255))
+    put_pixel_cue(cues, PIXEL_CUE.confidence, c, r, remembered * (1 / 255))
 
 
 @inline

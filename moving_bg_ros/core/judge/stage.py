@@ -1,4 +1,4 @@
-"""The judge stage: gather the cues, run the network, and turn its output into a belief in each pixel."""
+"""The judge stage: gather the cues, run the network, and turn its output into a confidence in each pixel."""
 
 from __future__ import annotations
 
@@ -24,11 +24,11 @@ from .measurements import Measurements
 from .palette import Palette
 from .pixel_cues import local_colour, measure_pixel_cues
 
-SURE_LOGIT = 5.0  # Belief runs linearly in the logit, from none at minus this to all at plus this.
+SURE_LOGIT = 5.0  # Confidence runs linearly in the logit, from none at minus this to all at plus this.
 
 
 def level_of(logit: Any) -> Any:
-    """In `Verdict.belief`; of one logit, or of an array."""
+    """In `Verdict.confidence`; of one logit, or of an array."""
     return 127.5 * (1 + logit / SURE_LOGIT)
 
 
@@ -36,19 +36,19 @@ class Verdict(NamedTuple):
     """What the judge makes of a frame. The next frame reuses all but the first two."""
 
     movers: Mask  # where a mover is more likely than not
-    belief: Mask  # from 0 to 255
-    cells: Outputs  # the layer "verdict", times ONE, which holds only where there is any belief
+    confidence: Mask  # from 0 to 255
+    cells: Outputs  # the layer "verdict", times ONE, which holds only where there is any confidence
     gate: Shorts  # for each block, the logit that it holds a mover, times ONE
     cues: Cues
 
     def moving_now(self) -> Callable[[], Mask]:
-        """What gives that on the scale of `belief`, which also holds what has just stopped. Most users never ask."""
-        return functools.partial(_moving_levels, self.cells[..., MOVING].copy(), self.belief)
+        """What gives that on the scale of `confidence`, which also holds what has just stopped. Few users ask."""
+        return functools.partial(_moving_levels, self.cells[..., MOVING].copy(), self.confidence)
 
 
-def _moving_levels(logits: Shorts, belief: Mask) -> Mask:
+def _moving_levels(logits: Shorts, confidence: Mask) -> Mask:
     levels = cv2.addWeighted(logits, 127.5 / SURE_LOGIT / ONE, logits, 0, 127.5, dtype=cv2.CV_8U)
-    return cv2.copyTo(cv2.resize(levels, None, fx=CELL, fy=CELL)[: len(belief), : belief.shape[1]], belief)
+    return cv2.copyTo(cv2.resize(levels, None, fx=CELL, fy=CELL)[: len(confidence), : confidence.shape[1]], confidence)
 
 
 class Judge:
@@ -59,27 +59,29 @@ class Judge:
         inputs = self._cues.inputs
         self._network = Network(LAYERS, weights, inputs.reshape(-1).view(np.int16), layout_of(inputs, *grid))
         self._cells, self._gate = self._network.activations("verdict"), self._network.activations("gate")[..., 0]
-        self._belief, self._moving = new_shorts(1, height, width), new_planes(1, *grid)  # up to 255, and up to 1
+        self._confidence, self._moving = new_shorts(1, height, width), new_planes(1, *grid)  # up to 255, and up to 1
 
     def judge(self, measured: Measurements) -> Verdict:
-        frame, cues, gains, belief = measured.frame, self._cues, self._cell_cues.gains, self._belief
-        with self._workers.meanwhile(self._palette.vote, frame.pixels, belief, cues):
+        frame, cues, gains, confidence = measured.frame, self._cues, self._cell_cues.gains, self._confidence
+        with self._workers.meanwhile(self._palette.vote, frame.pixels, confidence, cues):
             local = local_colour(frame)
             self._cell_cues.measure(measured, local, self._moving, cues.inputs)
-        measure_pixel_cues(measured, local, gains, belief, cues, self._workers)
+        measure_pixel_cues(measured, local, gains, confidence, cues, self._workers)
 
         opened = self._network.run()
-        self._workers.over_rows(_believe, len(cues.pixels), opened, self._cells, cues.pixels, belief, self._moving)
-        return Verdict(*_as_masks(belief, *frame.shape), self._cells, self._gate, cues)
+        self._workers.over_rows(
+            _pixel_confidence, len(cues.pixels), opened, self._cells, cues.pixels, confidence, self._moving
+        )
+        return Verdict(*_as_masks(confidence, *frame.shape), self._cells, self._gate, cues)
 
 
 @kernel
-def _as_masks(belief: Shorts, height: int, width: int) -> tuple[Mask, Mask]:
-    """The movers, and the belief."""
-    extend_edges(belief, height, width, SIDE)
+def _as_masks(confidence: Shorts, height: int, width: int) -> tuple[Mask, Mask]:
+    """The movers, and the confidence."""
+    extend_edges(confidence, height, width, SIDE)
     movers, levels = np.empty((height, width), np.uint8), np.empty((height, width), np.uint8)
     for y in range(height):
-        stored, mover, level = belief[0, MARGIN + y, MARGIN:], movers[y], levels[y]
+        stored, mover, level = confidence[0, MARGIN + y, MARGIN:], movers[y], levels[y]
         for x in range(width):
             level[x] = np.uint16(stored[x] + SHORT_ONE // 2) // np.uint16(SHORT_ONE)
         for x in range(width):
@@ -89,7 +91,7 @@ def _as_masks(belief: Shorts, height: int, width: int) -> tuple[Mask, Mask]:
 
 @inline
 def _tent(positions: Patch, cell: int) -> Patch:
-    """The say that the `cell`th from a tile's corner has in its pixels, under bilinear interpolation."""
+    """The weight that the `cell`th from a tile's corner has in its pixels, under bilinear interpolation."""
     return larger(1 - abs((positions + 0.5) * (1 / CELL) - (cell + 0.5)), 0)
 
 
@@ -111,7 +113,7 @@ def _enlarged(strip: Floats, c: int, channel: int) -> Patch:
 
 @inline
 def _copy_strip(cells: Outputs, r: int, opened: Mask, strip: Floats) -> None:
-    """The four rows of cells that have a say in a row of tiles, with the frame's edges repeated."""
+    """The four rows of cells that a row of tiles is interpolated from, with the frame's edges repeated."""
     height, width, _ = cells.shape
     for row in range(4):
         line = np.uint64(min(max(r + row - 1, 0), height - 1))
@@ -123,21 +125,21 @@ def _copy_strip(cells: Outputs, r: int, opened: Mask, strip: Floats) -> None:
 
 
 @kernel
-def _believe(first: int, end: int, opened: Mask, cells: Outputs, cues: Tiles, belief: Shorts, moving: Floats) -> None:
+def _pixel_confidence(
+    first: int, end: int, opened: Mask, cells: Outputs, cues: Tiles, confidence: Shorts, moving: Floats
+) -> None:
     width = cells.shape[1]
     strip = np.empty((4, (width + 2) * OUTPUTS), np.float32)
     for r in range(2 * first, 2 * end, 2):
         _copy_strip(cells, r, opened[r >> GATE_LEVEL], strip)
         for c in range(0, width, 2):
-            is_open, believed = opened[r >> GATE_LEVEL, c >> GATE_LEVEL], filled(0)
+            is_open, level = opened[r >> GATE_LEVEL, c >> GATE_LEVEL], filled(0)
             if is_open:
                 tile, weighed = (r * width // 4 + c // 2) * PIXEL_CUES, filled(0)
                 for cue in range(PIXEL_CUES):
                     weighed += _enlarged(strip, c, cue) * read_bytes(cues, tile + cue)
-                believed = ramp(
-                    _enlarged(strip, c, BIAS) + weighed * (1 / BYTE_ONE), -SURE_LOGIT * ONE, SURE_LOGIT * ONE
-                )
-            store(belief, 0, c * CELL, r * CELL, 255 * believed)
+                level = ramp(_enlarged(strip, c, BIAS) + weighed * (1 / BYTE_ONE), -SURE_LOGIT * ONE, SURE_LOGIT * ONE)
+            store(confidence, 0, c * CELL, r * CELL, 255 * level)
             for row in range(2):
                 for column in range(c, c + 2):
                     chance = strip[row + 1, (column + 1) * OUTPUTS + MOVING] / (4 * ONE) + 0.5 if is_open else 0.0

@@ -24,7 +24,9 @@ def cues_after(images):
     return detector.verdict and detector.verdict.cues.by_name(*images[0].shape[:2])
 
 
-@pytest.mark.parametrize("name", ["changed", "moved", "likeness", "belief", "own_speed", "own_gain", "moved_lately"])
+@pytest.mark.parametrize(
+    "name", ["changed", "moved", "likeness", "confidence", "own_speed", "own_gain", "moved_lately"]
+)
 def test_a_cue_is_higher_on_movers(name):
     frames = film("fly_over", 30, SIZE)
     cue, mover = cues_after([each.image for each in frames])[name], frames[-1].mask > 0

@@ -84,7 +84,7 @@ def test_training_learns_validates_and_resumes_to_the_same_weights(network, tmp_
         rounds.train(course, SMOKE._replace(steps=1), tmp_path / "whole", workers)
 
 
-def test_the_trainer_and_the_detector_compute_the_same_belief(watching, monkeypatch, tmp_path):
+def test_the_trainer_and_the_detector_compute_the_same_confidence(watching, monkeypatch, tmp_path):
     detector, frame = watching
     monkeypatch.setattr(batches, "FORGETS", 0)
     store = store_of(EXAMPLE, tmp_path, as_example(detector.verdict, frame)[None])
@@ -92,11 +92,11 @@ def test_the_trainer_and_the_detector_compute_the_same_belief(watching, monkeypa
     verdict = forward(judge.LAYERS, as_parameters(JUDGE), batch.inputs)["verdict"]
     (theirs,), ours = (
         pixel_logits(verdict, batch.pixel_cues).numpy(),
-        (detector.verdict.belief / 127.5 - 1) * SURE_LOGIT,
+        (detector.verdict.confidence / 127.5 - 1) * SURE_LOGIT,
     )
-    believed = (theirs > 0) | (ours > 0)
-    assert believed.sum() > 480
-    assert np.abs(theirs.clip(max=SURE_LOGIT) - ours)[believed].mean() < 0.1
+    flagged = (theirs > 0) | (ours > 0)
+    assert flagged.sum() > 480
+    assert np.abs(theirs.clip(max=SURE_LOGIT) - ours)[flagged].mean() < 0.1
 
 
 def test_they_find_the_same_in_a_window_and_so_do_its_labels_mirrored_or_not(watching, monkeypatch, tmp_path):

@@ -1,4 +1,4 @@
-"""Spoils the judge's belief in windows, as real footage does.
+"""Spoils the judge's confidence in windows, as real footage does.
 
 The judge has learned the simulator's shadows and legs. Without this, the close look would trust it about them.
 """
@@ -17,20 +17,20 @@ from moving_bg_ros.core.close.layers import SIDE
 from ..forward import DEVICE
 from ..store import uniform
 
-SPILLED, CLIPPED = 0.5, 0.12  # of the windows in which it believes in a mover
+SPILLED, CLIPPED = 0.5, 0.12  # of the windows in which it has found a mover
 _FULL = LARGEST // 2  # as a byte of a cue
 
 
 def spoil(cues: Tensor, cover: Tensor, allowed: Tensor) -> None:
     """`cues` are windows x rows x columns x cues, as bytes are; `cover` is by movers, up to 1."""
-    belief, mover, draw = pixels_of(cues, CUE.belief), cover[:, None], _each(cues, 0, 1)
-    believes = allowed & (_total(belief * mover) > 0.35 * _FULL * _total(mover))
-    spilled = _spilled(cues, mover) * (believes & (draw < SPILLED))
-    kept = torch.where(believes & (draw > 1 - CLIPPED), _one_side(mover), 1.0)
+    confidence, mover, draw = pixels_of(cues, CUE.confidence), cover[:, None], _each(cues, 0, 1)
+    found = allowed & (_total(confidence * mover) > 0.35 * _FULL * _total(mover))
+    spilled = _spilled(cues, mover) * (found & (draw < SPILLED))
+    kept = torch.where(found & (draw > 1 - CLIPPED), _one_side(mover), 1.0)
     lately = functional.avg_pool2d(spilled, 6, 2, 2) * _each(cues, 0.5, 1)
     cues[..., CUE.moved_lately] = torch.maximum(cues[..., CUE.moved_lately], lately[:, 0]) * kept[:, 0, ::2, ::2]
-    belief = torch.maximum(belief, spilled) * kept
-    cues[..., CUE.belief : CUE.belief + 4] = functional.pixel_unshuffle(belief, 2).permute(0, 2, 3, 1)
+    confidence = torch.maximum(confidence, spilled) * kept
+    cues[..., CUE.confidence : CUE.confidence + 4] = functional.pixel_unshuffle(confidence, 2).permute(0, 2, 3, 1)
 
 
 def pixels_of(cells: Tensor, first: int) -> Tensor:
@@ -39,7 +39,7 @@ def pixels_of(cells: Tensor, first: int) -> Tensor:
 
 
 def _spilled(cues: Tensor, mover: Tensor) -> Tensor:
-    """A belief that takes in all of the mover, and all that is dark and changes."""
+    """A mask that takes in all of the mover, and all that is dark and changes."""
     change = torch.maximum(pixels_of(cues, CUE.earlier).abs(), pixels_of(cues, CUE.earliest).abs())
     changing = functional.avg_pool2d(functional.max_pool2d((change > 40).float(), 7, 1, 3), 3, 1, 1)
     dark = ((-pixels_of(cues, CUE.brightness) - _each(cues, 5, 40)) / 15).clamp(0, 1)
@@ -52,7 +52,7 @@ def _spilled(cues: Tensor, mover: Tensor) -> Tensor:
 
 
 def _one_side(mover: Tensor) -> Tensor:
-    """What is left of a belief that misses all beyond a line through the mover."""
+    """What is left of a mask that misses all beyond a line through the mover."""
     angle, places = _each(mover, 0, 2 * math.pi), torch.arange(SIDE, device=DEVICE)
     along = places[:, None] * angle.cos() + places * angle.sin()
     line = _total(along * mover) / (_total(mover) + 1e-6) + _each(mover, -3, 6)
