@@ -5,7 +5,7 @@ NO_ROS_VENV ?= .venv-no-ros
 TRAIN_VENV ?= .venv-train
 BIN := $(VENV)/bin
 PYTEST := -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
-SETUP_INPUTS := tools/setup.sh setup.py $(wildcard requirements/*.txt)
+SETUP_INPUTS := .python-version tools/setup.sh setup.py $(wildcard requirements/*.txt)
 
 # File names reach the recipes through the environment, so the shell never parses them.
 export VIDEO PEER SOAK_S
@@ -81,8 +81,8 @@ demo-clip: setup ## render the clip that the demos play
 
 lock: ## renew the hashes of the ROS 2 wheels (needs uv)
 	uv pip compile --quiet requirements/ros-wheels.in -o requirements/ros-wheels.txt --generate-hashes --no-annotate \
-		--python-version 3.10 --custom-compile-command "make lock" \
-		$(addprefix --no-emit-package=,numpy packaging pyyaml setuptools)
+		--upgrade --python-version 3.10 --custom-compile-command "make lock" \
+		$(addprefix --no-emit-package=,numpy packaging pyparsing python-dateutil pyyaml setuptools six tzdata)
 
 clean: ## remove the environments and the demo's output
 	rm -rf $(VENV) $(HUMBLE_VENV) $(HUMBLE_NO_ROS_VENV) $(NO_ROS_VENV) $(TRAIN_VENV) out/demo.mp4

@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>moving_bg_ros</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Finds what moves in the video of a camera that is itself moving.</description>
   <maintainer email="maintainers@example.com">moving_bg_ros maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -23,12 +23,11 @@ jobs:
           - runner: ubuntu-24.04-arm
             target: test-no-ros
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      # Humble's Python is fetched by tools/setup.sh.
+      - uses: actions/setup-python@v7
         with:
-          python-version: |
-            3.10
-            3.13
+          python-version-file: .python-version
       - run: make ${{ matrix.target }}
 
   colcon:
@@ -46,7 +45,7 @@ jobs:
       run:
         shell: bash
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           path: src/moving_bg_ros
       - name: Install dependencies
