@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -13,6 +14,7 @@ from .forward import DEVICE, QUICK_TYPE, Parameters
 from .weights import HEADS
 
 MUON_RATE, ADAM_RATE = 0.008, 0.002
+NEW_INPUT_PACE = 4.0
 MOMENTUM = 0.93
 DECAY = 0.012  # times the rate
 AVERAGE_STEPS = 150
@@ -21,7 +23,10 @@ AVERAGE_STEPS = 150
 class Optimiser:
     """Holds the parameters, and their running average, which is what the detector gets."""
 
-    def __init__(self, weights: Weights) -> None:
+    def __init__(self, weights: Weights, pace: float = 1.0) -> None:
+        """`pace` scales the learning rates, except for inputs whose weights are all 0, which have to catch up."""
+        self._pace, is_new = pace, ~weights["stem.weight"].any(axis=0)
+        self._stem_pace = torch.tensor(np.where(is_new, NEW_INPUT_PACE, pace), dtype=torch.float32, device=DEVICE)
         self.parameters: Parameters = {name: _parameter(torch.tensor(each)) for name, each in weights.items()}
         self._average = {name: each.detach().clone() for name, each in self.parameters.items()}
         hidden = (name for name in weights if name.endswith("weight") and not name.startswith(HEADS))
@@ -33,17 +38,16 @@ class Optimiser:
 
     @torch.no_grad()
     def step(self, pace: Tensor) -> None:
-        """`pace` scales the learning rates."""
+        """`pace` scales them further."""
         torch.nn.utils.clip_grad_norm_(self.parameters.values(), 2.0)
-        self._adam.param_groups[0]["lr"].copy_(ADAM_RATE * pace)
+        self._adam.param_groups[0]["lr"].copy_(ADAM_RATE * self._pace * pace)
         self._adam.step()
-        rate = MUON_RATE * pace
-        kept = 1 - DECAY * rate
+        rates = MUON_RATE * self._pace * pace, MUON_RATE * self._stem_pace * pace
         for name, momentum in self._momenta.items():
-            weight = self.parameters[name]
+            weight, rate = self.parameters[name], rates[name == "stem.weight"]
             ahead = weight.grad.add(momentum.mul_(MOMENTUM).add_(weight.grad), alpha=MOMENTUM)
             update = _orthogonalised(ahead.flatten(1)).view(weight.shape)
-            weight.mul_(kept).addcmul_(update, rate, value=-1)
+            weight.addcmul_(update.add(weight, alpha=DECAY), rate, value=-1)
         for name, each in self.parameters.items():
             self._average[name].lerp_(each, 1 / AVERAGE_STEPS)
             each.grad = None

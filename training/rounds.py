@@ -29,7 +29,7 @@ from .weights import save_weights
 from .workers import Examples, write_examples
 
 COOLING_SHARE = 0.6  # of the steps, over which the learning rate falls to nothing
-VALIDATIONS = 2  # in a run, beside the last
+VALIDATED_EVERY = 54  # rounds, and at the end
 
 
 class Plan(NamedTuple):
@@ -40,6 +40,7 @@ class Plan(NamedTuple):
     averaged_rounds: int  # The mean of the last ones' weights is shipped.
     filling_rounds: int  # Until there are this many, a round takes fewer steps, so as not to learn its clips by heart.
     warm_up_steps: int
+    pace: float = 1.0  # of the learning rates
 
     def steps_before(self, number: int) -> int:
         return sum(math.ceil(self.steps * min((each + 1) / self.filling_rounds, 1)) for each in range(number))
@@ -48,7 +49,7 @@ class Plan(NamedTuple):
 class Course(NamedTuple):
     """What one network is taught with."""
 
-    start: Callable[[], Weights]
+    start: Weights
     examples: Examples
     record: np.dtype  # of an example
     batches: Sequence[Callable[[Store, Tensor], Any]]  # They take turns, and are told the share of rounds done.
@@ -59,7 +60,7 @@ class Course(NamedTuple):
 def train(course: Course, plan: Plan, folder: Path, workers: Executor) -> Path:
     """Goes on from what `folder` holds. Returns the file with the final weights."""
     torch.set_flush_denormal(True)
-    save_weights(course.start(), _weights_file(folder, -1))
+    save_weights(course.start, _weights_file(folder, -1))
     trainer = Trainer(course, plan, folder)
     done, commit = trainer.resume()
 
@@ -80,7 +81,7 @@ def train(course: Course, plan: Plan, folder: Path, workers: Executor) -> Path:
         trainer.save(number + 1, commit)
         timing = f"{time.monotonic() - began:.1f} s, {waited_s:.1f} of them waiting for clips"
         print(f"round {number + 1} of {plan.rounds}: {_in_words(means)} ({timing})", flush=True)
-        if (number + 1) % math.ceil(plan.rounds / (VALIDATIONS + 1)) == 0 and number + 1 < plan.rounds:
+        if (number + 1) % VALIDATED_EVERY == 0 and number + 1 < plan.rounds:
             scores = course.validate(trainer.optimiser.weights(), each=workers.map)
             print(f"validation of round {number + 1}: {_in_words(scores)}", flush=True)
 
@@ -100,7 +101,7 @@ class Trainer:
 
     def __init__(self, course: Course, plan: Plan, folder: Path) -> None:
         self._course, self._plan, self._folder = course, plan, folder
-        self.optimiser, self.store = Optimiser(course.start()), Store(course.record, plan.kept, folder)
+        self.optimiser, self.store = Optimiser(course.start, plan.pace), Store(course.record, plan.kept, folder)
         self._files: deque[tuple[Path, int]] = deque()  # of the examples in the store, and how many each holds
         self._progress, self._pace = torch.zeros((), device=DEVICE), torch.zeros((), device=DEVICE)
         self._totals: dict[str, Tensor] = {}

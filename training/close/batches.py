@@ -12,7 +12,6 @@ from ..store import Store, uniform
 from .labels import LABELS
 from .spoiling import spoil
 
-WINDOWS = 160  # in a batch
 RECOLOURED = 0.3  # of the windows have each colour difference negated
 # From this share of the rounds on, the network knows the judge's confidence and its own errors. The first is then
 # spoilt, and what can be boxed closely weighs more: most simulated movers are harder than most real ones.
@@ -26,19 +25,19 @@ class Batch(NamedTuple):
     is_late: Tensor
 
 
-def draw_batch(store: Store, progress: Tensor) -> Batch:
+def draw_batch(count: int, late: float, store: Store, progress: Tensor) -> Batch:
     """The first half of the windows are mirrored."""
-    is_late, draws = progress >= LATE, store.draw(WINDOWS, 8)
+    is_late, draws = progress >= late, store.draw(count, 8)
     is_central = store["mover"][draws][..., 3:-3, 3:-3].sum(dim=(2, 3)) >= 3
-    column = is_central.byte().argmax(dim=1) * (is_late & (uniform(0, 1, WINDOWS) < PREFERRED))
+    column = is_central.byte().argmax(dim=1) * (is_late & (uniform(0, 1, count) < PREFERRED))
     chosen = draws.gather(1, column[:, None])[:, 0]
     cues, truth = store["cues"][chosen].float(), {name: store[name][chosen].float() for name in LABELS.names or ()}
     spoil(cues, truth["cover"] / 255, is_late)
     for pair in (CUE.redness, CUE.redder), (CUE.greenness, CUE.greener):
-        sign = (uniform(0, 1, WINDOWS, 1, 1) - RECOLOURED).sign()
+        sign = (uniform(0, 1, count, 1, 1) - RECOLOURED).sign()
         for cue in pair:
             cues[..., cue].mul_(sign)
-    _mirror(cues[: WINDOWS // 2], {name: each[: WINDOWS // 2] for name, each in truth.items() if name != "snow"})
+    _mirror(cues[: count // 2], {name: each[: count // 2] for name, each in truth.items() if name != "snow"})
     return Batch(cues, truth, is_late)
 
 

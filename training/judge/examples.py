@@ -41,18 +41,20 @@ EXAMPLE = np.dtype(
 )
 
 
-def examples(seed: int, weights: Weights) -> Iterator[np.ndarray]:
+def examples(seed: int, weights: Weights, only_with_depth: bool = False) -> Iterator[np.ndarray]:
     """From one clip, in the closed loop: what `weights` make of each frame shapes the next one's cues."""
     chance = Chance(f"clip {seed}")
     fps = chance.choice((5, 10, 10, 10, 12, 15, 24, 30))
     frames = chance.choice((10, 12, 14, 16, 20, 32))
     brief = chance.choice(HARD) if chance.happens(HARD_SHARE) else ANYTHING
     shoot = random_shoot(seed, (WIDTH, HEIGHT), frames / fps, brief)
+    depth_camera = carried_by(shoot.rig, chance)
+    if only_with_depth and not depth_camera:
+        return
     clip = film(shoot, frames, fps)
     model = chance.weighted(gaussian=28, codebook=1, vibe=1, gmm=1)
     detector = Apprentice(weights, None, model=model, frozen_after_s=0)
     posed = chance.happens(POSED * (3 if clip[0].pose[2, 3] < 2.1 else 1))
-    depth_camera = carried_by(shoot.rig, chance)
     detector.calibration = (
         shoot.camera.calibration() if posed or chance.happens(0.8 if depth_camera else 0.15) else None
     )

@@ -21,9 +21,10 @@ from training.forward import forward
 from training.judge import batches
 from training.judge.examples import COLUMNS, EXAMPLE, HEIGHT, ROWS, WIDTH, as_example
 from training.judge.model import pixel_logits
+from training.optimiser import Optimiser
 from training.simulator.scenes import scene
 from training.store import Store
-from training.weights import record_of
+from training.weights import random_judge, record_of
 from training.workers import new_workers
 
 SMOKE = rounds.Plan(rounds=3, clips=1, steps=25, kept=12, averaged_rounds=1, filling_rounds=1, warm_up_steps=1)
@@ -59,8 +60,9 @@ def watching():
 def test_training_learns_validates_and_resumes_to_the_same_weights(network, tmp_path, monkeypatch, capsys, workers):
     monkeypatch.setattr("training.optimiser.AVERAGE_STEPS", 3)
     monkeypatch.setattr(batches, "SHAPES", [(4, 32, 40)])
-    monkeypatch.setattr(close_batches, "WINDOWS", 16)
-    course = judge_course(tmp_path, 1) if network == "judge" else close_course(tmp_path, JUDGE, 1)
+    monkeypatch.setattr("training.courses.WINDOWS", 16)
+    monkeypatch.setattr(rounds, "VALIDATED_EVERY", 1)
+    course = judge_course(tmp_path, None, 1) if network == "judge" else close_course(tmp_path, JUDGE, None, 1)
     path = rounds.train(course, SMOKE, tmp_path / "whole", workers)
     assert "validation of round 1: pixel_f" in capsys.readouterr().out
     assert record_of(path).keys() == {"commit", "plan", "device", "validation"}
@@ -78,10 +80,21 @@ def test_training_learns_validates_and_resumes_to_the_same_weights(network, tmp_
 
     store = store_of(course.record, tmp_path, *map(np.load, (tmp_path / "whole").glob("examples/*.npy")))
     batch = course.batches[0](store, torch.tensor(0.0))
-    before, after = (sum(course.losses(as_parameters(each), batch).values()) for each in (course.start(), whole))
+    before, after = (sum(course.losses(as_parameters(each), batch).values()) for each in (course.start, whole))
     assert after < 0.9 * before
     with pytest.raises(ValueError, match="another plan"):
         rounds.train(course, SMOKE._replace(steps=1), tmp_path / "whole", workers)
+
+
+def test_at_a_pace_of_0_only_new_inputs_are_learned():
+    start = random_judge()
+    start["stem.weight"][:, 3] = 0
+    optimiser = Optimiser(start, pace=0.0)
+    sum((each - 1).square().sum() for each in optimiser.parameters.values()).backward()
+    optimiser.step(torch.tensor(1.0))
+    changed = {name: each.detach().numpy() != start[name] for name, each in optimiser.parameters.items()}
+    assert np.flatnonzero(changed.pop("stem.weight").any(axis=0)).tolist() == [3]
+    assert not any(each.any() for each in changed.values())
 
 
 def test_the_trainer_and_the_detector_compute_the_same_confidence(watching, monkeypatch, tmp_path):
@@ -106,7 +119,7 @@ def test_they_find_the_same_in_a_window_and_so_do_its_labels_mirrored_or_not(wat
     looker.look(looker.scene, window)
     example = examples.as_example(looker.cues, window, still, np.zeros((len(still.bodies), 2)))
     monkeypatch.setattr(close_batches, "RECOLOURED", 0)
-    batch = close_batches.draw_batch(store_of(examples.EXAMPLE, tmp_path, example[None]), torch.tensor(0.0))
+    batch = close_batches.draw_batch(2, 1.0, store_of(examples.EXAMPLE, tmp_path, example[None]), torch.tensor(0.0))
     labels = [{name: each[row].numpy() for name, each in batch.truth.items()} for row in (0, -1)]
     cues = batch.cues[[0, -1]].numpy()
     objects = forward(close.LAYERS, as_parameters(CLOSE), torch.from_numpy(cues * np.float32(2 / ONE)))["objects"]
