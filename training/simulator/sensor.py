@@ -110,7 +110,7 @@ class Exposure:
         sensor, (height, width) = self._sensor, radiance.shape[:2]
         if sensor.bloom:
             radiance = radiance + sensor.bloom * cv2.GaussianBlur(np.maximum(radiance - 0.8, 0), (0, 0), 2)
-        image = _smeared(self.shaken(radiance, t, cv2.INTER_LINEAR), sweep_px_s * sensor.exposure_s)
+        image: np.ndarray = _smeared(self.shaken(radiance, t, cv2.INTER_LINEAR), sweep_px_s * sensor.exposure_s)
         if sensor.blur_px:
             image = cv2.GaussianBlur(image, (0, 0), sensor.blur_px)
         if sensor.sharpening:

@@ -76,7 +76,7 @@ class Flight:
             result = replace(result, detections=_with_its_error(result.detections, estimate))
         elif result.state.can_see:
             result = replace(result, pose_reason=self._reason)
-        earth = self._earth and replace(self._earth, point=(*(-shift).tolist(), 0.0))
+        earth = self._earth and replace(self._earth, point=(-float(shift[0]), -float(shift[1]), 0.0))
         camera = (estimate.state if estimate else logged.values)[:2] - shift
         return result, Whereabouts(earth, tuple(camera.tolist()), self._latest.clock_at(time_s))
 
