@@ -14,6 +14,7 @@ from .images.depth import decode_depth
 from .transforms import RESTART_NS, nanoseconds, plain_name
 
 NEAR_NS = 50 * 10**6  # so that depth at 10 Hz serves every frame
+_FEWEST_KEPT, _MOST_KEPT = 8, 64  # messages; the fewest serve the frames that wait in the node, and two on their way
 _JITTER = 1.25  # The next one may come this many times sooner than is expected.
 
 
@@ -23,11 +24,11 @@ class FoundDepth(NamedTuple):
 
 
 class Depths:
-    """Keeps up to `most` messages, and decodes only those that are used."""
+    """Keeps messages for images that come late, as far as `most_bytes` allows. It decodes only those that are used."""
 
-    def __init__(self, topic: str, most: int) -> None:
-        self._topic = topic
-        self._messages: deque[tuple[int, Any]] = deque(maxlen=most)
+    def __init__(self, topic: str, most_bytes: float = math.inf) -> None:
+        self._topic, self._most_bytes = topic, most_bytes
+        self._messages: deque[tuple[int, Any]] = deque(maxlen=_MOST_KEPT)
         self._steps_ns: deque[int] = deque(maxlen=5)
         self._decoded: tuple[Any, np.ndarray] | None = None
 
@@ -36,6 +37,8 @@ class Depths:
         if self._messages and (step_ns := stamp_ns - self._messages[-1][0]) > 0:
             self._steps_ns.append(step_ns)
         self._messages.append((stamp_ns, message))
+        while (kept := len(self._messages)) > _FEWEST_KEPT and kept * len(message.data) > self._most_bytes:
+            self._messages.popleft()
 
     def lag_s(self, stamp_ns: int) -> float:
         """By how much depth lags behind a frame. 0 if none that is yet to come would serve; infinite if none comes."""
@@ -64,7 +67,8 @@ class Depths:
                 "it must be aligned with the image, as by the driver or depth_image_proc's register"
             )
         if abs(age_ns) > NEAR_NS:
-            way, cause = ("before", "it comes late or seldom") if age_ns > 0 else ("after", "some is missing")
+            way = "before" if age_ns > 0 else "after"
+            cause = "it comes late or seldom" if age_ns > 0 else "some is missing, or the images come late"
             if abs(age_ns) > RESTART_NS:
                 cause = "the two have different clocks, or it has stopped"
             return FoundDepth(

@@ -10,19 +10,18 @@ from sensor_msgs.msg import CompressedImage, Image
 from ..io.depths import Depths, FoundDepth
 from ..io.images.depth import COMPRESSED_DEPTH
 from ..io.transforms import nanoseconds
-from .backlog import DEPTH
 from .patience import Patience
 from .subscription import MatchingSubscription, remapping_of
 
 DEPTH_LAG_S = 0.1  # A driver takes up to this much longer over depth than over its image.
-_MOST_KEPT = DEPTH + 2  # for the frames that wait, and those still on their way
+_MOST_BYTES = 32 * 10**6  # a second of 16-bit depth at 848x480 and 30 Hz
 
 
 class DepthInput:
     def __init__(self, node: Node) -> None:
         topic = node.resolve_topic_name("depth")
         self._is_named, self._has_come = bool(remapping_of(node, "depth")), False
-        self._depths, self._patience = Depths(topic, _MOST_KEPT), Patience()
+        self._depths, self._patience = Depths(topic, _MOST_BYTES), Patience()
         kinds = [CompressedImage, Image] if topic.endswith(COMPRESSED_DEPTH) else [Image, CompressedImage]
         self.subscription = MatchingSubscription(node, kinds, topic, self._on_depth)
 

@@ -81,7 +81,7 @@ def found(depths, ms):
     ],
 )
 def test_depth_that_cannot_be_used_says_why(message, words):
-    depths = Depths("/depth", 4)
+    depths = Depths("/depth")
     if message:
         depths.add(message)
     values, missing = found(depths, 500)
@@ -89,10 +89,19 @@ def test_depth_that_cannot_be_used_says_why(message, words):
 
 
 def test_each_frame_gets_the_nearest_and_waits_only_while_a_nearer_one_may_come():
-    depths = Depths("/depth", 4)
+    depths = Depths("/depth")
     assert depths.lag_s(100 * 10**9) == math.inf
     for ms in (100, 200, 300):
         depths.add(stamped(plain(np.full((3, 4), ms, np.uint16), "16UC1"), ms))
     lags_s = [depths.lag_s(100 * 10**9 + ms * MS) for ms in (290, 333, 367, 700, 2000)]
     assert lags_s == pytest.approx([0, 0, 1e-9, 0.3, math.inf])
     assert [found(depths, ms).values[0, 0] for ms in (133, 167, 233, 333)] == [100, 200, 200, 300]
+
+
+@pytest.mark.parametrize(("most_bytes", "oldest_ms"), [(20 * MILLIMETRES.nbytes, 330), (0, 726)])
+def test_depth_is_kept_for_images_that_come_late_as_far_as_its_memory_allows(most_bytes, oldest_ms):
+    depths = Depths("/depth", most_bytes)
+    for ms in range(0, 990, 33):
+        depths.add(stamped(plain(np.full_like(MILLIMETRES, ms), "16UC1"), ms))
+    assert "images come late" in found(depths, oldest_ms - 66).missing
+    assert found(depths, oldest_ms).values[0, 0] == oldest_ms

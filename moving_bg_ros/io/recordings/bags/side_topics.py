@@ -20,8 +20,6 @@ from .parsing import parsed
 from .storage import Storage
 from .topics import named_topic, tf_topics
 
-_MOST_DEPTHS = 64
-
 
 class _SideReader:
     """Hands each topic's messages to its taker, which may say why it refuses one."""
@@ -96,7 +94,7 @@ class PoseReader(_SideReader):
 
 class DepthReader(_SideReader):
     def __init__(self, storage: Storage, topic: Topic, start_ns: int) -> None:
-        self._depths = Depths(topic[0], _MOST_DEPTHS)
+        self._depths = Depths(topic[0])
         span_ns = range(max(start_ns - LOOK_AHEAD_NS, ALL_TIME.start), ALL_TIME.stop)
         super().__init__(storage, {topic: self._depths.add}, span_ns)
 
