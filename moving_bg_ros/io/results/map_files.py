@@ -22,7 +22,7 @@ def write_map_files(folder: ResultFolder, source: str) -> None:
     lines = [(_properties(folder, each), each["path"]) for each in folder.read_tracks() if each.get("path")]
     if lines:
         name = "".join(each if each.isprintable() else "\ufffd" for each in Path(source).name)  # XML has no others.
-        features = ",\n".join(json.dumps(_feature(*each)) for each in lines)
+        features = ",\n".join(json.dumps(_feature(number, *each)) for number, each in enumerate(lines, 1))
         write_whole(folder.geojson_file, f'{{"type": "FeatureCollection", "features": [\n{features}\n]}}\n')
         write_whole(folder.kml_file, "\n".join(_kml(name, lines)))
 
@@ -44,10 +44,11 @@ def _line(path: list[list[float]]) -> list[list[float]]:
     return path if len(path) > 1 else path * 2
 
 
-def _feature(properties: Record, path: list[list[float]]) -> Record:
+def _feature(number: int, properties: Record, path: list[list[float]]) -> Record:
+    """It has a number of its own, since a GIS wants a unique one and a restart of the detector uses ids anew."""
     times_s, latitudes, longitudes = zip(*_line(path), strict=True)
     geometry = {"type": "LineString", "coordinates": list(zip(longitudes, latitudes, strict=True))}
-    return {"type": "Feature", "properties": properties | {"times_s": times_s}, "geometry": geometry}
+    return {"type": "Feature", "id": number, "properties": properties | {"times_s": times_s}, "geometry": geometry}
 
 
 def _kml(name: str, lines: list[tuple[Record, list[list[float]]]]) -> Iterator[str]:
