@@ -8,6 +8,7 @@ import os
 import re
 import threading
 from contextlib import closing
+from dataclasses import replace
 from fractions import Fraction
 from xml.etree import ElementTree
 
@@ -26,6 +27,7 @@ from moving_bg_ros.io.earth import Whereabouts
 from moving_bg_ros.io.results.folder import ResultFolder
 from moving_bg_ros.io.results.gallery import TrackGallery
 from moving_bg_ros.io.results.map_files import write_map_files
+from moving_bg_ros.io.results.paths import TrackPath
 from training.simulator.telemetry import HOME
 
 FPS, FOV = 15, math.degrees(2 * math.atan(0.5 / 0.9))
@@ -191,6 +193,37 @@ def test_a_long_tracks_line_is_thinned_and_a_correction_of_the_pose_is_no_distan
     assert 500 <= len(long["path"]) <= 1000 and (long["path"][0][0], long["path"][-1][0]) == (0.5, 1200.5)
     write_map_files(folder, "a.mp4")
     assert json.loads(folder.geojson_file.read_text())["features"][1]["geometry"]["coordinates"] == [[8.5, 47.4]] * 2
+
+
+def test_a_correction_of_the_pose_shifts_the_recent_part_of_a_line_with_it():
+    def line(seconds):
+        """A walker goes east. A second before the end, the world is found to lie 10 m further north."""
+        times_s = np.arange(0, seconds + 0.01, 0.1).tolist()
+        visits = [
+            (t, Detection((4, 4, 8, 8), 1, 1.0, (0, 0), 0, (t, 0, 0), (1.0, 0, 0)),
+             Whereabouts(replace(HOME, point=(0, -10.0 * (t > seconds - 1), 0))))
+            for t in times_s
+        ]  # fmt: skip
+        path = TrackPath(*visits[0])
+        for visit in visits[1:]:
+            path.add(*visit)
+        return HOME.points(np.array(path.summary()["path"])[:, 1:])
+
+    assert line(2.2)[:, 1] == pytest.approx(10, abs=0.2)
+    east, north = line(40).T
+    assert east == pytest.approx(np.arange(81) / 2, abs=0.02) and np.diff(north).max() < 0.5
+    assert (north[0], north[-1]) == pytest.approx((0, 10), abs=0.02)
+
+
+def test_a_feature_has_a_number_of_its_own_where_ids_repeat(tmp_path):
+    folder, found = ResultFolder(tmp_path), Detection((4, 4, 8, 8), 7, 1.0, (0, 0), 0, (0, 0, 0))
+    with closing(TrackGallery(folder)) as gallery:
+        for number in (1, 2):
+            gallery.add(number, number, np.zeros((48, 64), np.uint8), (found,), Whereabouts(HOME))
+            gallery.finish_all()
+    write_map_files(folder, "a.mp4")
+    features = json.loads(folder.geojson_file.read_text())["features"]
+    assert [(each["id"], each["properties"]["id"]) for each in features] == [(1, 7), (2, 7)]
 
 
 def test_the_scale_bar_is_round():

@@ -36,20 +36,17 @@ class Estimator:
 
     def __init__(self, log: Log, start: Start) -> None:
         self.missing: tuple[str, ...] = (NO_PLACE,)
-        self.corrected_m = np.zeros(2)  # how far all fits together have shifted the ground in view
+        self.correction_m = np.zeros(2)  # how far the last step's fit shifted the ground in view
         self._log, self._start = log, start
         self._moments: list[Moment] = []
         self._states = np.empty((0, SIZE))  # at those moments
-        self._state, self._covariance, self._fitted_s = (
-            np.zeros(SIZE),
-            np.eye(SIZE),
-            math.nan,
-        )  # of the last frame and fit
+        self._state = np.zeros(SIZE)  # at the last frame
+        self._covariance, self._fitted_s = np.eye(SIZE), math.nan  # of the last fit
         self._time_s, self._conflicts, self._gave_up = math.nan, 0, False
 
     def step(self, time_s: float, homography: Matrix | None, doubtful: bool, stated: Calibration) -> Estimate | None:
         """`homography` leads from the last frame to this one, in pixels. `stated` is the lens at the frame's size."""
-        step_s, self._time_s = time_s - self._time_s, time_s
+        step_s, self._time_s, self.correction_m = time_s - self._time_s, time_s, np.zeros(2)
         self._log.forget_before(time_s - 2 * LONGEST_GUESS_S)
         logged = self._log.at(time_s)
         if math.isnan(logged.values[0]):
@@ -89,7 +86,7 @@ class Estimator:
         guess = guesses.next_state(kept, self._moments[-1].logged, now, unsure=1.0 if self.missing else 0.15)
         solution = self._fit([*self._moments, now], np.r_[self._states, guess[None]], stated)
         if was_sure and not (self.missing or is_blind):
-            self.corrected_m += np.median(followed._replace(state=self._state).in_view() - followed.in_view(), axis=0)
+            self.correction_m = np.median(followed._replace(state=self._state).in_view() - followed.in_view(), axis=0)
         if self._conflicts >= _MOST_CONFLICTS:
             self._moments, self._conflicts, self._gave_up = [], 0, True
         elif is_blind or now.link.shift >= _LEAST_SHIFT:

@@ -55,6 +55,7 @@ class Flight:
         self._coming: deque[Sample] = deque()
         self._latest: Sample | None = None  # with the last focal length that was logged
         self._estimator: Estimator | None = None
+        self._shift = np.zeros(2)  # of the world over the Earth
         self._lens_kind = "", 0, 0  # where its focal length comes from, and its size
         self._estimate: Estimate | None = None
         self._reason = ""  # why there is none
@@ -67,8 +68,7 @@ class Flight:
             return result, None
         if not result.repeated:  # A picture that is shown again was taken where it first was.
             self._estimate, self._reason = self._estimated(frame, result, time_s)
-        logged, estimate = self._log.at(time_s), self._estimate
-        shift = self._estimator.corrected_m if self._estimator else np.zeros(2)
+        logged, estimate, shift = self._log.at(time_s), self._estimate, self._shift
         if result.state.can_see and estimate:
             pose = estimate.world_from_camera
             pose[:2, 3] -= shift
@@ -89,6 +89,7 @@ class Flight:
             self._estimator = Estimator(self._log, Start(_FOCAL_ERRORS[source], self._given()))
             self._lens_kind = source, lens.width, lens.height
         estimate = self._estimator.step(time_s, result.homography, result.inliers < FEWEST_PAIRS, lens)
+        self._shift += self._estimator.correction_m
         return estimate, "" if estimate else _reason(self._estimator.missing)
 
     def _given(self) -> tuple[float, ...]:

@@ -103,12 +103,13 @@ def test_the_log_of_another_flight_gives_no_places():
 
 def test_ground_that_rests_does_so_too_once_the_corrections_are_taken_out():
     log, lens, seen = Log(), Calibration(*SIZE, 448, 448, 319.5, 179.5), []
-    estimator = Estimator(log, Start(0.07, (NAN,) * 4))
+    estimator, corrected_m = Estimator(log, Start(0.07, (NAN,) * 4)), 0
     for t in np.arange(12) / FPS:  # The picture is still, and the logged pitch sinks.
         log.add(t, (0, 0, 100, 0, math.radians(-45 - t / 3), 0, 0, NAN), 0.1)
         seen.append(estimator.step(t, np.eye(3), False, lens).in_view()[4])
+        corrected_m += estimator.correction_m
     assert np.linalg.norm(seen[-1] - seen[0]) > 0.5
-    assert seen[-1] - estimator.corrected_m == pytest.approx(seen[0], abs=0.2)
+    assert seen[-1] - corrected_m == pytest.approx(seen[0], abs=0.2)
 
 
 def test_without_a_position_there_is_no_estimate():
