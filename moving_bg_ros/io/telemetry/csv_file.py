@@ -35,9 +35,11 @@ _COLUMNS = {
 }
 _NEEDED = ("time", "latitude", "longitude")
 _LEVEL_DEG = 20.0
+_DAYS = 36_526, 73_051  # 2000 to 2100, as a spreadsheet counts
 _HEADER_WITHIN = 30  # lines
 _EMPTY = ("", "nan", "na", "n/a", "null", "none", "-")
 _DATE = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)[t _]+(\d\d?:\d\d:\d\d)([.,]\d+)? ?(z|utc|[-+]\d\d:?\d\d)?")
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}([.,]\d{3})+([.,]\d+)?")
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:\.\d+)?)")
 
 
@@ -61,6 +63,8 @@ def read_csv(path: Path, mounting_is_known: bool = False) -> np.ndarray:
         table = table_of(_samples(lines, header, path))
     except csv.Error as error:
         raise InputError(f"cannot read {path.name} as CSV: {error}") from None
+    if len(table) > 1 and _DAYS[0] < table[0, 0] < _DAYS[1] and np.ptp(table[:, 0]) < 1:
+        raise InputError(f"the times in {path.name} seem to be a spreadsheet's days; save them as seconds or ISO dates")
     pitches = np.abs(Sample(*table.T).pitch)
     is_level = np.count_nonzero(pitches < _LEVEL_DEG) > np.count_nonzero(pitches >= _LEVEL_DEG)
     if is_level and not (mounting_is_known or header.columns["pitch"].of_gimbal):
@@ -91,13 +95,13 @@ def _samples(lines: Iterator[str], header: _Header, path: Path) -> Iterator[Samp
     rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     for row in rows:
         cells = {name: row[at].strip() for name, (at, _, _) in columns.items() if at < len(row)}
-        cells = {name: text.replace(",", ".") for name, text in cells.items() if text.lower() not in _EMPTY}
+        cells = {name: text for name, text in cells.items() if text.lower() not in _EMPTY}
         if not cells or row[0].startswith("#"):
             continue
         try:
             if any(each.strip() for each in row[width:]):
                 raise ValueError("it has more cells than the header; are they numbers with a decimal comma?")
-            yield _sample(cells, columns)
+            yield _sample(_with_points(cells), columns)
         except ValueError as error:
             raise InputError(f"{path.name}, line {header_line + rows.line_num}: {error}") from None
 
@@ -126,6 +130,15 @@ def _columns(names: list[str]) -> dict[str, _Column]:
     if any(each.of_gimbal for each in columns.values()):  # Then the plain angles are the aircraft's.
         return {name: each for name, each in columns.items() if each.of_gimbal or name not in ("yaw", "pitch", "roll")}
     return columns
+
+
+def _with_points(cells: dict[str, str]) -> dict[str, str]:
+    """With decimal points and plain minus signs. The latitude shows which mark is the decimal one."""
+    thousands = "." if "," in cells.get("latitude", "") else "," if "." in cells.get("latitude", "") else None
+    for name, text in cells.items():
+        if thousands and thousands in text and _THOUSANDS.fullmatch(text):
+            raise ValueError(f"the {name} {text!r} seems to have a thousands separator; save the numbers without")
+    return {name: text.replace(",", ".").replace("\N{MINUS SIGN}", "-") for name, text in cells.items()}
 
 
 def _sample(cells: dict[str, str], columns: dict[str, _Column]) -> Sample:

@@ -29,6 +29,8 @@ def test_a_plain_file(tmp_path):
         "\ufeff" + PLAIN.replace("\n", "\r\n"),
         PLAIN.replace(",", ";").replace(".", ","),
         PLAIN.replace(",", "\t"),
+        PLAIN.replace("-", "\N{MINUS SIGN}"),
+        PLAIN.replace("30.48", '"30,48"'),
         PLAIN.replace(",", ", "),
         "Flight 7\n\n" + PLAIN.replace("\n1.5", "\n,,,,,\n\n# paused\n1.5") + "\n\n",
         "\n".join(PLAIN.splitlines()[index] for index in (0, 2, 1)),
@@ -56,6 +58,12 @@ def test_dates_keep_their_zone(tmp_path):
         ("30.48", "30,48", "line 2: it has more cells than the header"),
         ("\n1.5", "\n01/02/2026 10:00", "line 3: the time '01/02/2026 10:00' is neither"),
         (",-45", ",-4", "nearly level, as an aircraft's is: .* --mount-pitch"),
+        ("30.48", '"1,030"', "line 2: the height '1,030' seems to have a thousands separator"),
+        (
+            "0.5,47.400001,8.500002,30.48,90,-45\n1.5",
+            "46156.41666,47.4,8.5,30,90,-45\n46156.41668",
+            "spreadsheet's days",
+        ),
         ("180", "inf", "line 3: the yaw inf is not between"),
     ],
 )
