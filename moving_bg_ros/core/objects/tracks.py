@@ -154,7 +154,7 @@ class Tracker:
         for lost in (tracks, self._asleep) if self.policy.hidden_s else ():
             (rivals,) = np.nonzero((lost["id"] > 0) & (lost["sighting"] < 0))
             states = tracks[newcomers][_STATE_FIELDS].astype(kalman.STATE)  # Another type would be compiled anew.
-            rows, columns = _match(lost[rivals], states, MOST_MISFIT_OF_LOST)
+            rows, columns = _match(lost[rivals], states, MOST_MISFIT_OF_LOST, _opposed(lost[rivals], states))
             heirs = newcomers[columns]
             for name in "id", "age_s":
                 tracks[name][heirs] = lost[name][rivals[rows]]
@@ -190,5 +190,14 @@ def _joined(first: Tracks, second: Tracks) -> Tracks:
     return np.concatenate([first.view(np.uint8), second.view(np.uint8)]).view(TRACK)
 
 
-def _match(tracks: Tracks, measured: States, most_misfit: float) -> tuple[Integers, Integers]:
-    return best_pairs(kalman.costs(tracks, measured, most_misfit) + SENIORITY * (tracks["id"] == 0)[:, None], np.inf)
+def _opposed(lost: Tracks, newcomers: States) -> Flags:
+    """For each pair: whether they go opposite ways, at over their size a second, as cars in two lanes do."""
+    one, other = (each["velocity"] / kalman.sizes(each)[:, None] for each in (lost, newcomers))
+    return one @ other.T < -1
+
+
+def _match(
+    tracks: Tracks, measured: States, most_misfit: float, barred: Flags | bool = False
+) -> tuple[Integers, Integers]:
+    costs = kalman.costs(tracks, measured, most_misfit) + SENIORITY * (tracks["id"] == 0)[:, None]
+    return best_pairs(np.where(barred, np.inf, costs), np.inf)

@@ -64,6 +64,11 @@ def test_what_slows_while_hidden_has_its_id_again():
     assert ids_in(follow([*driving(0, 10), *[[]] * 20, *driving(135, 10)])) == {1}
 
 
+def test_what_comes_the_other_way_does_not_take_the_id_of_what_has_left():
+    oncoming = [[seen(66 - 6 * number, top=20, speed=-60)] for number in range(5)]
+    assert ids_in(follow([*driving(0, 10), *[[]] * 5, *oncoming])) == {1, 2}
+
+
 def test_a_newcomer_far_from_a_hidden_track_does_not_get_its_id():
     assert ids_in(follow([*driving(0, 10), *[[]] * 20, *driving(180, 10, top=150)])) == {1, 2}
 
