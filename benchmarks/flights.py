@@ -5,6 +5,7 @@ from the true place, shifted by the GPS's drift at that moment, which nothing on
 """
 
 import argparse
+import copy
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +14,6 @@ from types import SimpleNamespace
 import numpy as np
 
 from moving_bg_ros import Detector
-from moving_bg_ros.cli.processing import process_frames
 from moving_bg_ros.io.recordings.recording import Offset, RecordedFrame
 from moving_bg_ros.io.recordings.selection import Selection
 from moving_bg_ros.io.telemetry.dji import read_subtitle_file
@@ -37,24 +37,41 @@ LOGGERS = {
 }
 
 
-def errors(camera, clip, logger):
-    """For each detection of a mover: metres off beyond the GPS's own, and squared deviations off in all; or NaN."""
-    text, drifts = logger.subtitles(camera, SECONDS)
-    with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "flight.srt")).write_text(text)
-        table = read_subtitle_file(path)
-    frames = (RecordedFrame(each.image, each.stamp, 0, offset=Offset(n, each.stamp)) for n, each in enumerate(clip, 1))
-    video, rows = SimpleNamespace(frames=lambda: frames, expected_frames=None, topic=None, warnings=[]), []
-    processed = process_frames(Detector(), TelemetryRecording(video, table, Selection()).frames(), Flight(Selection()))
-    for frame, done in zip(clip, processed, strict=True):
-        drift = [np.interp(frame.stamp, drifts[:, 0], each) for each in drifts[:, 1:].T]
-        for found in done.result.detections:
+class Trial:
+    """One log of a flight. It has a tracker in metres of its own, and shares the detector's work in pixels."""
+
+    def __init__(self, camera, clip, logger):
+        text, self._drifts = logger.subtitles(camera, SECONDS)
+        with tempfile.TemporaryDirectory() as folder:
+            (path := Path(folder, "flight.srt")).write_text(text)
+            table = read_subtitle_file(path)
+        frames = (RecordedFrame(f.image, f.stamp, 0, offset=Offset(n, f.stamp)) for n, f in enumerate(clip, 1))
+        video = SimpleNamespace(frames=lambda: frames, expected_frames=None, topic=None, warnings=[])
+        self._frames = TelemetryRecording(video, table, Selection()).frames()
+        self._flight, self._placer = Flight(Selection()), Detector()._placer
+        self.rows = []  # for each detection of a mover: metres off beyond the GPS's own, and squared deviations; or NaN
+
+    def add(self, detector, frame, result):
+        twin = copy.copy(detector)
+        twin._placer, self._placer.time_s = self._placer, detector._placer.time_s
+        result, whereabouts = self._flight.place(twin, next(self._frames), result)
+        drift = [np.interp(frame.stamp, self._drifts[:, 0], each) for each in self._drifts[:, 1:].T]
+        for found in result.detections:
             inside = frame.is_mover & (np.abs(frame.middles - found.centre) < np.divide(found.xywh[2:], 2)).all(axis=1)
             if inside.sum() == 1:
-                off = HOME.points(done.whereabouts.earth.degrees([found.position]))[0] - frame.places[inside][0, :2]
+                off = HOME.points(whereabouts.earth.degrees([found.position]))[0] - frame.places[inside][0, :2]
                 covariance = np.array(found.covariance)[:2, :2] if found.is_placed else np.eye(2)
-                rows.append((np.linalg.norm(off - drift), off @ np.linalg.solve(covariance, off)))
-    return np.reshape(rows, (-1, 2))
+                self.rows.append((np.linalg.norm(off - drift), off @ np.linalg.solve(covariance, off)))
+
+
+def errors(camera, clip, loggers):
+    """Each log's rows."""
+    detector, trials = Detector(), [Trial(camera, clip, each) for each in loggers]
+    for frame in clip:
+        result = detector.process(frame.image, frame.stamp)
+        for trial in trials:
+            trial.add(detector, frame, result)
+    return [np.reshape(each.rows, (-1, 2)) for each in trials]
 
 
 def row(name, rows):
@@ -72,9 +89,10 @@ def main():
     for number, (name, course) in enumerate(COURSES.items()):
         camera = flown(course, SIZE)
         clip = film(Shoot(village(), camera, weather="sunny"), SECONDS * FPS, FPS)
-        for kind, logger in LOGGERS.items():
-            logs = (replace(logger, seed=100 * number + each) for each in range(arguments.logs))
-            rows[kind][name] = np.concatenate([errors(camera, clip, each) for each in logs])
+        seeds = range(100 * number, 100 * number + arguments.logs)
+        found = iter(errors(camera, clip, [replace(each, seed=seed) for each in LOGGERS.values() for seed in seeds]))
+        for kind in LOGGERS:
+            rows[kind][name] = np.concatenate([next(found) for _ in seeds])
     print(
         "| the log has | placed | median error, m | 95th percentile | inside the 95% ellipse |\n" + "| --- " * 5 + "|"
     )
