@@ -119,7 +119,8 @@ class Detector:
             self._report = self._repeat(tick)
         result = self._report.as_result(self._feed, self._zoomed(lens), self._depth_reason)
         if self._locator:
-            result = replace(result, standing=self._standing.update(self._feed.frame.pixels, result, tick.step_s))
+            standing = self._standing.update(self._feed.frame.pixels, result, tick.step_s, self._locator.guess)
+            result = replace(result, standing=standing)
         watch.lap("result")
         self.stage_seconds = watch.seconds
         return result

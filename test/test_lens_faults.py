@@ -7,6 +7,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+import room
 
 from moving_bg_ros import Calibration, Detector
 from moving_bg_ros.evaluation.fly_over import fly_over
@@ -106,3 +107,13 @@ def test_a_wrong_focal_length_is_named_once_the_drone_has_travelled(times):
 def test_an_image_that_is_upside_down_is_named():
     results = flown(lens(), lambda t, image: image[::-1, ::-1], 2 * FPS)
     assert all(each.ground is None and "calibration" in each.pose_reason for each in results[FPS:])
+
+
+@pytest.mark.parametrize(("robot_m_s", "walker_m_s"), [(0, 0.8), (0.8, 0)])
+def test_what_comes_close_to_a_robot_is_no_zoom(robot_m_s, walker_m_s):
+    detector = Detector()
+    detector.calibration = room.LENS
+    for number, t in enumerate(np.arange(24) / room.FPS):
+        pose, abreast = room.pose_at(robot_m_s * t), [room.Person(2.4 - walker_m_s * t, y) for y in (-0.5, 0, 0.5)]
+        result = detector.process(room.view(pose, abreast, number)[0], t, pose)
+        assert result.calibration == room.LENS

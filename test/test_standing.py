@@ -67,6 +67,8 @@ EVENTS = {
         4.2,
         {"robot": lambda t: pose_at(0.4 * t), "told": during(0, 9, lambda pose: JUMP @ pose)},
     ),
+    "the pose fails while they come and stop": (5, {"told": lambda t, pose: pose if t < 0.2 or t > 4.5 else None}),
+    "the world is UTM": (3.5, {"told": lambda t, pose: pose + np.outer((5e5, 5.4e6, 0, 0), (0, 0, 0, 1))}),
     "a wheel slips": (5.5, {"told": lambda t, pose: pose_at(since(t, 1))}),
     "the robot drives up to them": (5.2, {"robot": lambda t: pose_at(0.8 * since(t))}),
     "it drives past them": (5, {"robot": lambda t: pose_at(since(t), -0.3 * since(t, 2))}),

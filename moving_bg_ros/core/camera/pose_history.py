@@ -33,7 +33,7 @@ class PoseHistory:
         self.is_measured = True  # False while a pose is carried forward at an unknown speed
         self._time_s = self._came_s = self._moved_s = self._interval_s = 0.0
         self._given: Pose | None = None
-        self._carried: Pose | None = None
+        self.last: Pose | None = None
         self._before: Pose | None = None
         self._velocities: deque[list[float]] = deque(maxlen=_STEPS)
         self._steps: deque[tuple[float, float, Matrix]] = deque()  # each one's end, length and homography
@@ -60,16 +60,16 @@ class PoseHistory:
         travel = np.multiply(self._velocities[-1] if is_slow else self.velocity, stale_s)
         if stale_s > _MOMENT_S or _MOMENT_S < unturned_s <= OLDEST_S:
             pose = self._carry(pose, travel, lens)
-        self._before, self._carried = self._carried, pose
+        self._before, self.last = self.last, pose
         return pose
 
     def world_from_old(self) -> Matrix:
         """Had the world jumped in this frame."""
-        if self._before is None or self._carried is None:
+        if self._before is None or self.last is None:
             return np.eye(4)
         expected = self._before.world_from_camera.copy()
         expected[:3, 3] += np.multiply(self.velocity, self._steps[-1][1])
-        return self._carried.world_from_camera @ np.linalg.inv(expected)
+        return self.last.world_from_camera @ np.linalg.inv(expected)
 
     def _travel(self, last: Pose, pose: Pose, taken_s: float, frame_s: float) -> bool:
         """Notes the velocity, unless the place is only held. Returns whether it jumped."""

@@ -26,6 +26,7 @@ class Locator:
     def __init__(self, placer: Placer) -> None:
         self._check, self._lens_check, self._placer = PoseCheck(), LensCheck(), placer
         self._history = PoseHistory()
+        self.guess: GroundView | None = None  # the last view by the last pose, trusted or not
         self.world_from_old: Matrix | None = None  # if the poses jumped in the last view
 
     @property
@@ -34,7 +35,7 @@ class Locator:
 
     def restart(self) -> None:
         """The next frame does not follow the last."""
-        self._history = PoseHistory()
+        self._history, self.guess = PoseHistory(), None
         self._check.restart()
         self._lens_check.restart()
         self._placer.forget()
@@ -61,15 +62,17 @@ class Locator:
         small = _scaled(lens, *feed.frame.shape)
         pose = self._history.update(None if unusable else given, frame_from_previous, small.zoomed(self.zoom), step_s)
         self._check_pose(pose, depth is not None, camera, frame_from_previous, feed.is_key, small, step_s)
+        if last := self._history.last:
+            ground_z = last.ground_z if last.height_m > 0 else math.nan
+            parts = feed.scaling.factor, feed.ignored.allowed, depth
+            self.guess = GroundView(lens.zoomed(self.zoom), last.world_from_camera, ground_z, *parts)
         if pose is None:
             return None, unusable
         if doubt := self._doubt(pose, depth is not None):
             self._placer.forget()
             return None, doubt
-        ground_z = pose.ground_z if pose.height_m > 0 else math.nan
         self._placer.velocity = self._history.velocity
-        parts = feed.scaling.factor, feed.ignored.allowed, depth
-        return GroundView(lens.zoomed(self.zoom), pose.world_from_camera, ground_z, *parts), ""
+        return self.guess, ""
 
     def _check_pose(
         self, pose: Pose | None, has_depth: bool, camera: CameraMotion, frame_from_previous: Matrix, is_key: bool,

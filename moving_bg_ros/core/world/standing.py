@@ -12,6 +12,7 @@ import numpy as np
 
 from ..arrays import Image, Mask, Matrix, Table
 from ..ground.obstacles import NO_AREAS, areas_of
+from ..ground.view import GroundView
 from ..results import Detection, Result, State
 from .likeness import Likeness, Shot
 from .memory import ALIKE, SAME, Memory, Seen, ranges_m
@@ -29,6 +30,7 @@ class _Frame(NamedTuple):
     mask: Mask  # at the working size
     detections: tuple[Detection, ...]
     is_poor: bool
+    is_guess: bool  # Its pose is doubted. That will do to remember an object, but not to give one up.
 
 
 class Standing:
@@ -44,24 +46,29 @@ class Standing:
             memory.move(world_from_old)
             memory.world_from_camera = world_from_old @ memory.world_from_camera
 
-    def update(self, pixels: Image, result: Result, step_s: float) -> Table:
+    def update(self, pixels: Image, result: Result, step_s: float, guess: GroundView | None = None) -> Table:
         """For every frame, at the working size. Returns the areas of those that are still where they were."""
-        view, passed, self._passed = result.ground, self._passed, None
+        view, passed, self._passed = result.ground or (guess if result.state.can_see else None), self._passed, None
         if passed and {each.id for each in passed.detections} - {each.id for each in result.detections}:
             self._look(passed)  # It is the last in which something moved.
         for memory in self._memories.values():
             memory.age_s += step_s
         self._memories = {number: each for number, each in self._memories.items() if not each.is_over}
-        if view is None:
-            self._was_blind, self._unlooked_s = True, LOOK_S
+        if result.ground is None:
+            self._was_blind = True
             self._earlier.clear()
+        if view is None:
+            self._unlooked_s = LOOK_S
             return NO_AREAS
         self._unlooked_s, self._unkept_s = self._unlooked_s + step_s, self._unkept_s + step_s
         if self._memories or (result.detections and (view.depth or view.height_m < WITHIN_M)):
             mask = cv2.resize(result.mask, pixels.shape[1::-1], interpolation=cv2.INTER_NEAREST)
-            self._passed = _Frame(Shot(pixels, view), mask, result.detections, result.state is not State.OK)
+            found = result.detections if result.ground else _placed(result.detections, view)
+            self._passed = _Frame(Shot(pixels, view), mask, found, result.state is not State.OK, not result.ground)
             if self._unlooked_s >= LOOK_S:
                 self._look(self._passed)
+        if result.ground is None:
+            return NO_AREAS
         if self._unkept_s >= EARLIER_EVERY_S:
             self._earlier.append(Shot(pixels, replace(view, depth=None)))
             self._unkept_s = 0.0
@@ -75,7 +82,7 @@ class Standing:
         near = {found[row].id: row for row in np.argsort(ranges)[:MOST_OBJECTS] if ranges[row] < WITHIN_M}
         edges = np.reshape([each.xywh for each in found], (-1, 4))
         edges[:, 2:] += edges[:, :2]
-        for number in memories.keys() | near.keys():
+        for number in near.keys() | (() if frame.is_guess else memories.keys()):
             old, row = memories.get(number), near.get(number)
             # The box of what has stopped shrinks, and so seems to go away. Only a nearer one replaces it at once.
             if old and (row is None or ranges[row] > old.range_m(shot)):
@@ -89,11 +96,11 @@ class Standing:
                         self._keep(number, old, shot)
                     memories[number] = new
                     continue
-            if old:
+            if old and not frame.is_guess:
                 old.count(seen, self._unlooked_s, shot, frame.is_poor)
         by_worth = sorted(memories, key=lambda number: (not memories[number].is_marked, memories[number].range_m(shot)))
         self._memories = {number: memories[number] for number in by_worth[: 2 * MOST_OBJECTS]}
-        self._passed, self._unlooked_s, self._was_blind = None, 0.0, False
+        self._passed, self._unlooked_s, self._was_blind = None, 0.0, frame.is_guess
 
     def _keep(self, number: int, old: Memory, shot: Shot) -> None:
         """Beside its track's new one."""
@@ -112,6 +119,12 @@ class Standing:
             return False
         before = new.likeness.compared(self._earlier[0])
         return before is not None and before.mismatch < ALIKE
+
+
+def _placed(detections: tuple[Detection, ...], view: GroundView) -> tuple[Detection, ...]:
+    prints = view.footprints(np.reshape([each.xywh for each in detections], (-1, 4)))
+    rows = zip(detections, np.c_[prints.position, prints.base[:, 0]].tolist(), prints.size.tolist(), strict=True)
+    return tuple(replace(found, position=tuple(place), size=tuple(size)) for found, place, size in rows)
 
 
 def _remembered(found: Detection, areas: Table, frame: _Frame) -> Memory:
