@@ -116,11 +116,11 @@ class LensCheck:
         step = _motion(last, pose, lens.bearings(np.vstack([projected(self._last_from_frame, pixels), pixels])))
         step[_SECONDS], step[_RATE] = self._gap_s, step[_RATE] / self._gap_s
         if camera:  # What is not flat fits no homography; nor does a thing that comes close, until it fills the view.
-            error_px = camera.agreement.parallax_px
+            error_px, weight = camera.agreement.parallax_px, 0.4  # Much of it is noise, which does not add up.
             if not self._is_high:
                 errors = homography.errors_px(camera.previous_from_frame, camera.corners, camera.matches)
-                error_px = float(np.sort(errors)[len(errors) * 9 // 10])
-            step[_SLACK] += 2 * max(error_px - TRACKING_PX, 0) / lens.fx
+                error_px, weight = float(np.sort(errors)[len(errors) * 9 // 10]), 4.0
+            step[_SLACK] += weight * max(error_px - TRACKING_PX, 0) / lens.fx
         return step
 
     def _add(self, step: np.ndarray) -> None:
@@ -138,7 +138,7 @@ class LensCheck:
         # Ground that is nearer than it should be both slides and grows faster.
         nearness = 1 + ((shift - ground) * ground.conjugate()).real / (abs(ground) ** 2 + noise_rad**2)
         expected = nearness * sums[_GROUND_GROWTH]
-        growth, slack = sums[_GROWTH] - expected, SHARE * abs(expected) + 0.1 * abs(turn) + 3 * sums[_SLACK]
+        growth, slack = sums[_GROWTH] - expected, SHARE * abs(expected) + 0.1 * abs(turn) + 1.5 * sums[_SLACK]
         if self._zooms:
             self._growth = growth
             if sums[_SECONDS] >= ZOOMING_S:
