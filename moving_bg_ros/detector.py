@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -18,32 +17,27 @@ from .core.background.gmm import Gmm
 from .core.background.model import BackgroundModel
 from .core.background.vibe import Vibe
 from .core.calibration import Calibration
-from .core.camera.pose import Pose, checked_pose
+from .core.camera.pose import checked_pose
 from .core.camera.registration import Registration
 from .core.clock import Clock, Tick
 from .core.close.layers import WEIGHTS_FILE as CLOSE_WEIGHTS
 from .core.close.look import Looker
 from .core.close.stage import CloseLook
 from .core.compiled import Workers
-from .core.depth.check import DepthCheck
 from .core.depth.image import Depth, checked_depth
 from .core.frame.feed import Feed
 from .core.frame.ignored import read_ignore_mask
-from .core.ground.view import GroundView
 from .core.judge.layers import WEIGHTS_FILE as JUDGE_WEIGHTS
 from .core.judge.stage import Judge
 from .core.limits import checked_frame
 from .core.network.layers import shipped_weights
-from .core.pipeline import Given, JudgedPipeline, LostError, Pipeline, PublishedPipeline, Sighting
+from .core.pipeline import Given, JudgedPipeline, LostError, Pipeline, PublishedPipeline
 from .core.rehearsal import CAMERA, rehearsal
 from .core.reporting import Report, detections_of
 from .core.results import Result, State
 from .core.settings import Settings
 from .core.stopwatch import Stopwatch
-from .core.world.likeness import Shot, rehearse
-from .core.world.locator import Locator
-from .core.world.placer import Placer
-from .core.world.standing import Standing
+from .core.world.world import World
 
 MODELS: dict[str, Callable[[Image, Settings, Workers], BackgroundModel]] = {
     "gaussian": Gaussian,
@@ -72,9 +66,7 @@ class Detector:
         self._clock = Clock()
         self._feed: Feed | None = None
         self._pipeline: Pipeline | None = None
-        self._locator: Locator | None = None  # from the first pose on
-        self._placer, self._standing, self._tick = Placer(), Standing(), Tick()
-        self._depth_check, self._depth_reason = DepthCheck(), ""
+        self._world = World()
         self._report = Report(State.WARMING_UP)
         self._next_id, self._frames_since_start, self._repeated_s = 1, 0, 0.0
 
@@ -99,28 +91,19 @@ class Detector:
         given = None if pose is None else checked_pose(pose, ground_z, stamp, pose_stamp)
         image = checked_frame(frame)
         ranges = None if depth is None else checked_depth(depth, *image.shape[:2])
-        tick = self._tick = self._clock.tick(stamp)
-        self._placer.time_s += tick.step_s
+        tick = self._clock.tick(stamp)
         if self._feed is None or self._feed.input_shape != image.shape:
             tick = replace(tick, broken_by="the frame's size or channels changed") if self._feed else tick
             self._feed, self._pipeline = Feed(image.shape, self.settings, self._ignore_mask, self._workers), None
         is_fresh = self._feed.take(image, tick.step_s, bool(tick.broken_by) or self._takes_repeats(self._feed))
+        self._world.begin(self._feed, tick, self.calibration, given)
         watch.lap("shrink")
         self._frames_since_start += 1
-        lens, lens_reason = _fitted(self.calibration, *image.shape[:2])
         if self._feed.freeze.is_frozen:
             self._pipeline, self._report = None, Report(State.LOST, FROZEN, repeated=not is_fresh)
-        elif is_fresh:
-            usable = self._usable(ranges, self._feed, lens, given, tick.step_s + self._repeated_s)
-            self._report = self._detect(self._feed, image, tick, given, lens, usable, watch)
-            if given and not lens:
-                self._report = replace(self._report, pose_reason=lens_reason)
         else:
-            self._report = self._repeat(tick)
-        result = self._report.as_result(self._feed, self._zoomed(lens), self._depth_reason)
-        if self._locator:
-            standing = self._standing.update(self._feed.frame.pixels, result, tick.step_s, self._locator.guess)
-            result = replace(result, standing=standing)
+            self._report = self._detect(self._feed, image, ranges, tick, watch) if is_fresh else self._repeat(tick)
+        result = self._world.finish(self._report.as_result(self._feed), self._feed)
         watch.lap("result")
         self.stage_seconds = watch.seconds
         return result
@@ -132,16 +115,7 @@ class Detector:
 
         `calibration` is at the frame's size, and `velocity` is the camera's.
         """
-        given, sighting, feed = checked_pose(pose, ground_z), self._report.sighting, self._feed
-        if not (sighting and feed and result.state.can_see and given.is_finite and given.height_m > 0):
-            return result
-        if not (result.repeated and self._report.ground):
-            self._placer.velocity = velocity
-            view = GroundView(calibration, *given[:2], feed.scaling.factor, feed.ignored.allowed)
-            detections = detections_of(sighting.objects, self._tick.measured, self._placer, view)
-            self._report = replace(self._report, detections=detections, ground=view)
-        placed = self._report
-        return replace(result, detections=placed.detections, ground=placed.ground, calibration=calibration)
+        return self._world.place_unchecked(result, checked_pose(pose, ground_z), calibration, velocity)
 
     def background(self) -> Image | None:
         """The scene without its movers, as the last frame saw it; None while there is no model."""
@@ -156,72 +130,33 @@ class Detector:
         spare.settings, spare.calibration, spare._ignore_mask = replace(self.settings, working_pixels=0), CAMERA, None
         spare.reset()
         for frame, pose, depth in rehearsal():
-            result = spare.process(frame, pose=pose, depth=depth)
-            if result.ground:
-                _ = result.obstacles
-                rehearse(Shot(np.atleast_3d(frame), result.ground))
+            World.rehearse(frame, spare.process(frame, pose=pose, depth=depth))
             spare.background()
 
-    def _usable(
-        self, depth: Depth | None, feed: Feed, lens: Calibration | None, pose: Pose | None, step_s: float
-    ) -> Depth | None:
-        down, height_m = self._locator.down(pose) if self._locator else None, pose.height_m if pose else math.nan
-        self._depth_reason = (
-            self._depth_check.doubt(depth, feed.frame.pixels, lens, down, height_m, step_s) if depth else ""
-        )
-        return None if self._depth_reason else depth
-
-    def _zoomed(self, lens: Calibration | None) -> Calibration | None:
-        return lens.zoomed(self._locator.zoom) if lens and self._locator else lens
-
-    def _detect(
-        self, feed: Feed, image: Image, tick: Tick, pose: Pose | None, lens: Calibration | None, depth: Depth | None,
-        watch: Stopwatch,
-    ) -> Report:  # fmt: skip
-        step_s, self._repeated_s = tick.step_s + self._repeated_s, 0.0
+    def _detect(self, feed: Feed, image: Image, depth: Depth | None, tick: Tick, watch: Stopwatch) -> Report:
+        world, step_s, self._repeated_s = self._world, tick.step_s + self._repeated_s, 0.0
+        depth = self._usable(depth, feed, step_s)
         if feed.is_blank():
             self._pipeline = None
             return Report(State.LOST, "the picture is all black or all white")
-        if tick.broken_by and self._locator:
-            self._locator.forget_lens()
         if self._pipeline is None or tick.broken_by:
             self._restart(feed, image)
             return Report(State.WARMING_UP, tick.broken_by or "starting")
-        down = self._locator.down(pose) if self._locator and lens else None
         try:
-            sighting = self._pipeline.advance(Given(image, step_s, self._zoomed(lens), down, depth), watch)
+            sighting = self._pipeline.advance(Given(image, step_s, world.lens, world.down, depth), watch)
         except LostError as error:
-            if self._locator:
-                self._locator.bridge(feed)
+            world.bridge(feed)
             self._restart(feed, image)
             return Report(State.LOST, str(error))
         self._next_id = self._pipeline.tracker.next_id
-        ground, pose_reason = self._view(pose, lens, depth, sighting, feed, step_s)
+        ground = world.view(sighting.camera, sighting.frame_from_previous, depth, feed, step_s)
         if not self._pipeline.could_report and self._frames_since_start <= LONGEST_WARM_UP:
-            return Report(State.WARMING_UP, "starting", sighting, pose_reason=pose_reason)
-        detections = detections_of(sighting.objects, tick.measured, self._placer, ground)
-        state = State.DEGRADED if sighting.doubt else State.OK
-        return Report(state, sighting.doubt, sighting, detections, ground, pose_reason)
+            return Report(State.WARMING_UP, "starting", sighting)
+        detections = detections_of(sighting.objects, tick.measured, world.placer, ground)
+        return Report(State.DEGRADED if sighting.doubt else State.OK, sighting.doubt, sighting, detections, ground)
 
-    def _view(
-        self,
-        pose: Pose | None,
-        lens: Calibration | None,
-        depth: Depth | None,
-        seen: Sighting,
-        feed: Feed,
-        step_s: float,
-    ) -> tuple[GroundView | None, str]:
-        if not (pose or self._locator):
-            return None, ""
-        locator = self._locator = self._locator or Locator(self._placer)
-        if lens is None:
-            locator.restart()
-            return None, ""
-        view = locator.view(pose, lens, depth, seen.camera, seen.frame_from_previous, feed, step_s)
-        if locator.world_from_old is not None:
-            self._standing.follow_jump(locator.world_from_old)
-        return view
+    def _usable(self, depth: Depth | None, feed: Feed, step_s: float) -> Depth | None:
+        return self._world.usable(depth, feed, step_s)
 
     def _takes_repeats(self, feed: Feed) -> bool:
         """A simulator's may be all there is; and so may those of a still scene, between its encoder's key frames."""
@@ -242,8 +177,7 @@ class Detector:
         else:
             self._pipeline = PublishedPipeline(*parts)
         self._frames_since_start, feed.is_key = 1, True
-        if self._locator:
-            self._locator.restart()
+        self._world.restart()
 
     def _new_judge(self, height: int, width: int) -> Judge:
         return Judge(height, width, shipped_weights(JUDGE_WEIGHTS), self._workers)
@@ -256,13 +190,3 @@ class Detector:
 
     def _new_model(self, first_frame: Image) -> BackgroundModel:
         return MODELS[self.settings.model](first_frame, self.settings, self._workers)
-
-
-def _fitted(calibration: Calibration | None, height: int, width: int) -> tuple[Calibration | None, str]:
-    """The lens of such frames; or else why there is none."""
-    if calibration is None:
-        return None, "places need the camera's calibration"
-    try:
-        return calibration.fitted_to(width, height), ""
-    except ValueError as error:
-        return None, str(error)

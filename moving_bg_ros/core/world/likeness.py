@@ -137,11 +137,6 @@ class Likeness:
         return Comparison(mismatch, shift, np.r_[places.min(axis=0), places.max(axis=0)], on_it, beyond)
 
 
-def rehearse(shot: Shot) -> None:
-    """Reaches each kernel."""
-    Likeness.upright((0, 0, 16, 16), 1.0, np.zeros(shot.pixels.shape[:2], np.uint8), shot)
-
-
 def _rays(xywh: Box, shot: Shot) -> Table:
     rays = shot.view.rays(_CORNERS * xywh[2:] + xywh[:2] - 0.5)
     return np.where(np.isnan(rays), 0.0, rays)

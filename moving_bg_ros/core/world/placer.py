@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..arrays import Integers, Matrix, Table, Tables
 from ..compiled import kernel
 from ..ground.view import Footprints, GroundView, on_ground
+from ..results import UNKNOWN
 from .world_tracks import WorldTracks
 
 VAGUEST_M_S = 3.0  # A velocity with a larger deviation is not given.
@@ -46,8 +47,10 @@ class Placer:
     def forget(self) -> None:
         self._tracks.forget()
 
-    def place(self, view: GroundView, ids: Integers, boxes: Boxes, slides: Table) -> Places:
-        """`slides` are the boxes' N x 2 velocities in the picture, which are NaN without stamps."""
+    def place(self, view: GroundView, ids: Integers, boxes: Boxes, slides: Table) -> list[tuple[Any, ...]]:
+        """Each detection's fields in metres. `slides` are the velocities in the picture, NaN without stamps."""
+        if not len(ids):
+            return []
         prints, (along_x, along_y, _) = view.footprints(boxes), self.velocity
         camera = _Viewpoint(view.world_from_camera, view.height_m, view.factor, (along_x, along_y))
         bearings = view.calibration.bearings(_round_the_middles(boxes, slides)).reshape(-1, 4, 3)
@@ -57,7 +60,20 @@ class Placer:
         states, covariances = self._tracks.update(self.time_s, keys, measured, prints.scatter, flow_noise)
         places = np.empty(len(boxes), PLACE)
         _summarise(camera, prints, states, np.ascontiguousarray(covariances), places)
-        return places
+        places["along_x"][np.isnan(slides[:, 0])] = math.nan
+        return [_fields(place) for place in places.tolist()]
+
+
+def _fields(place: tuple[float, ...]) -> tuple[Any, ...]:
+    x, y, z, along_x, along_y, length, width, height, xx, xy, yy, zz, along_xx, along_xy, along_yy = place
+    if math.isnan(x):
+        return ()
+    position, size = (x, y, z), (length, width, height)
+    covariance = (xx, xy, 0.0), (xy, yy, 0.0), (0.0, 0.0, zz)
+    if math.isnan(along_x):
+        return position, UNKNOWN, size, covariance
+    spread = (along_xx, along_xy, 0.0), (along_xy, along_yy, 0.0), (0.0, 0.0, 0.0)
+    return position, (along_x, along_y, 0.0), size, covariance, spread
 
 
 @kernel
