@@ -63,6 +63,12 @@ def _clean_view(pose, people):
     return cv2.GaussianBlur(image, (3, 3), 0), depth
 
 
+def box_of(person, pose):
+    corners = [(person.x, person.y + y, person.z + z) for y in (-0.25, 0.25) for z in (0, person.height_m)]
+    pixels = (LENS.pixels((corners - pose[:3, 3]) @ pose[:3, :3]) + 0.5).clip(0, (240, 180))
+    return (*pixels.min(axis=0), *np.ptp(pixels, axis=0))
+
+
 def as_stereo(depth, number=0):
     """Half as large, in millimetres, with noise and holes."""
     random, nearness = np.random.default_rng(number), 1 / depth[::2, ::2]

@@ -8,19 +8,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from room import FPS, LENS, Person, as_stereo, pose_at, view
+from room import FPS, LENS, Person, as_stereo, box_of, pose_at, view
 
 from moving_bg_ros import Detection, Detector, Result, State
 from moving_bg_ros.core.depth.image import checked_depth
 from moving_bg_ros.core.ground.view import GroundView
 
 BYSTANDERS = Person(3.5, -1.6, clothes=1), Person(4.5, -0.7, clothes=2), Person(4, 2.2, clothes=1)
-
-
-def box_of(person, pose):
-    corners = [(person.x, person.y + y, person.z + z) for y in (-0.25, 0.25) for z in (0, person.height_m)]
-    pixels = (LENS.pixels((corners - pose[:3, 3]) @ pose[:3, :3]) + 0.5).clip(0, (240, 180))
-    return (*pixels.min(axis=0), *np.ptp(pixels, axis=0))
 
 
 def result_of(depth, pose=None, ground_z=0.0):

@@ -63,6 +63,20 @@ def test_a_calibration_of_another_size_or_shape_gives_no_places(wrong):
 
 
 @pytest.mark.parametrize(
+    ("k", "words"),
+    [
+        ((4.5, 4.5, 160, 120), "in pixels"),
+        ((0.9, 1.2, 0.5, 0.5), "in pixels"),
+        ((288, 288, 0, 0), "corner"),
+        ((288, 288, 120, 160), "swapped"),
+    ],
+)
+def test_a_calibration_that_no_camera_has_gives_no_places(k, words):
+    last = flown(Calibration(*SIZE, *k), count=6)[-1]
+    assert last.ground is None and "calibration" in last.pose_reason and words in last.pose_reason
+
+
+@pytest.mark.parametrize(
     "right",
     [
         Calibration(1920, 1088, 1400, 1400, 1010, 500),

@@ -6,7 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from room import FPS, LENS, Person, as_stereo, pose_at, view
+from room import FPS, LENS, Person, as_stereo, box_of, pose_at, view
 
 from moving_bg_ros import Detection, Detector, Result, State
 from moving_bg_ros.core.depth.image import checked_depth
@@ -157,6 +157,41 @@ def test_a_near_mark_does_not_leap_away_when_the_box_loses_the_legs():
         areas = standing.update(view(pose_at(), [Person(1.0, 0, clothes=number % 3)])[0], result, 1 / FPS)
         nearest_m.append(replace(result, standing=areas).obstacles[:, 0].min())
     assert max(nearest_m) == nearest_m[0] < result.obstacles[:, 0].min() - 0.25
+
+
+def marks_after_a_part_ends(part, has_depth, person_at):
+    """A part of a walker is reported with them for a moment, as if it came at the robot. Each later frame's points."""
+    standing, points = Standing(), []
+    for number in range(16):
+        person, pose = person_at(number / FPS), pose_at()
+        image, depth = view(pose, [person], number)
+        ground = GroundView(LENS, pose, 0.0, depth=checked_depth(depth, 180, 240) if has_depth else None)
+        result = reporting(ground, tuple(np.rint(box_of(person, pose)).astype(int)), 2.0)
+        if number < 3:
+            (own,) = reporting(ground, part, 2.0).detections
+            result = replace(result, detections=(*result.detections, replace(own, id=2, world_velocity=(-1.2, 0, 0))))
+        points.append(replace(result, standing=standing.update(image, result, 1 / FPS)).obstacles)
+    return points
+
+
+@with_and_without_depth
+def test_a_limb_that_was_tracked_by_itself_neither_walks_on_nor_stays_behind(has_depth):
+    turning = marks_after_a_part_ends((108, 90, 24, 45), has_depth, lambda t: Person(3, 0, clothes=int(t > 0.25)))
+    assert min(each[:, 0].min() for each in turning) > 2.2
+    leaving = marks_after_a_part_ends((114, 130, 12, 7), has_depth, lambda t: Person(3, 2 * min(0.5 - t, 0)))
+    assert leaving[-1][:, 1].max() < -1
+
+
+def test_the_farther_of_many_who_stop_stay_marked_too():
+    standing, ground = Standing(), GroundView(LENS, pose_at(), 0.0)
+    for number in range(14):
+        people = [Person(3 + 0.3 * i, 0.75 * i - 1.6 + 0.06 * min(number - 7, 0), clothes=i % 3) for i in range(6)]
+        boxes = [tuple(np.rint(box_of(each, pose_at())).astype(int)) for each in people if number <= 7]
+        found = tuple(replace(reporting(ground, box, 2.0).detections[0], id=i + 1) for i, box in enumerate(boxes))
+        result = replace(reporting(ground, None, 0), detections=found)
+        areas = standing.update(view(pose_at(), people, number)[0], result, 1 / FPS)
+    points = replace(result, standing=areas).obstacles
+    assert all(np.hypot(*(points[:, :2] - each[:2]).T).min() < 0.2 for each in people)
 
 
 def test_the_memory_lasts_a_minute():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -61,6 +61,8 @@ class GroundView:
     factor: float = 1.0  # input pixels in a working pixel
     allowed: Mask | None = None  # at the working size: where the picture is not ignored
     depth: Depth | None = None
+    # The first that were asked for, which are the detections'. Their places, obstacles and memories all need them.
+    _first: dict[bytes, Footprints] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def height_m(self) -> float:
@@ -68,6 +70,9 @@ class GroundView:
 
     def footprints(self, boxes: Table) -> Footprints:
         """Of N x 4 boxes. Each is taken for an upright body that fills the ellipse in it, however the camera rolls."""
+        boxes = np.asarray(boxes, np.float64)
+        if known := self._first.get(boxes.tobytes()):
+            return known
         lens, count, (bearings, cut) = self.calibration, len(boxes), self.edge_bearings(boxes)
         prints = Footprints(
             np.empty((count, 2)), np.empty((count, 3)), np.empty((count, 2, 2)), np.empty((count, 2, 2)),
@@ -81,6 +86,8 @@ class GroundView:
         noise_rad = math.hypot(EDGE_ERROR_PX * self.factor / lens.fx, JITTER_RAD)
         camera = _Camera(self.world_from_camera, float(self.ground_z), noise_rad)
         _stand(bearings, cut, ranges, camera, prints)
+        if not self._first:
+            self._first[boxes.tobytes()] = prints
         return prints
 
     def rays(self, pixels: Table) -> Table:

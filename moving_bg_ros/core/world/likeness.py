@@ -14,7 +14,7 @@ from ..arrays import Flags, Floats, Image, Mask, Matrix, Table, Tables
 from ..calibration import Calibration
 from ..compiled import inline, kernel
 from ..compiled.vectors import normalised
-from ..depth.ranges import FEWEST, THICK_M, THICK_SHARE
+from ..depth.ranges import FEWEST, FLOOR_M, FLOOR_RAD, THICK_M, THICK_SHARE
 from ..ground.view import GroundView
 
 PATCH_PX, SEARCH_PX = 40, 5  # its longer side; and how far round its place it is looked for, at that scale
@@ -109,7 +109,8 @@ class Likeness:
         aside = _MIDDLE * self.plane[1] * (outline.shape[1] + SEARCH_PX)
         beside = (_cut(self.plane + side * aside, outline.shape, shot).pixels for side in (-1, 1))
         unlike = min(_best_fit(each, patch, outline)[0] for each in beside)
-        gaps = _gaps_m(cut, outline, shot)
+        gaps = _depths_m(cut, outline, shot) - cut.depths[outline]
+        gaps = gaps[np.isfinite(gaps)]
         own = gaps[np.abs(gaps) < 1.5 * _thickness_m(cut)]
         gap_m = float(np.median(own)) if len(own) >= max(len(gaps) / 2, 2 * FEWEST) else math.nan
         if outline.sum() < self.outline.sum():  # What is out of view stays as it was.
@@ -128,13 +129,22 @@ class Likeness:
         mismatch, offset = _best_fit(cut.pixels / np.float32(gain), self.patch, outline)
         mismatch /= self.unlike
         shift, places = offset @ self.plane[1:] * (mismatch < 1), cut.places[outline] * shot.view.factor
-        gaps, on_it, beyond = _gaps_m(cut, outline, shot) - self.gap_m, math.nan, math.nan
-        if len(gaps) >= 2 * FEWEST and not math.isnan(self.gap_m):
+        gaps, on_it, beyond = self._gaps_m(cut, outline, shot), math.nan, math.nan
+        if len(gaps) >= 2 * FEWEST:
             own = gaps[np.abs(gaps) < _thickness_m(cut)]
             on_it, beyond = len(own) / len(gaps), float(np.mean(gaps > _thickness_m(cut)))
             if on_it >= 0.5:
                 shift += (self.plane[0] - shot.camera) * np.median(own) / cut.depths[outline].mean()
         return Comparison(mismatch, shift, np.r_[places.min(axis=0), places.max(axis=0)], on_it, beyond)
+
+    def _gaps_m(self, cut: Cut, outline: Flags, shot: Shot) -> np.ndarray:
+        """How far behind the object each of its measured pixels lies. Where the floor shows, that is infinite."""
+        if shot.view.depth is None or math.isnan(self.gap_m):
+            return np.empty(0)
+        seen_m, plane_m = _depths_m(cut, outline, shot), cut.depths[outline]
+        rises_m = self.plane[0, 2] - shot.camera[2] + (np.nonzero(outline)[0] - len(outline) / 2) * self.plane[2, 2]
+        is_floor = np.abs(shot.view.height_m + rises_m * seen_m / plane_m) < FLOOR_M + FLOOR_RAD * seen_m
+        return np.where(is_floor, math.inf, seen_m - plane_m - self.gap_m)[np.isfinite(seen_m)]
 
 
 def _rays(xywh: Box, shot: Shot) -> Table:
@@ -232,14 +242,13 @@ def _least_squares(around: Floats, patch: Floats, outline: Flags) -> tuple[float
     return best
 
 
-def _gaps_m(cut: Cut, outline: Flags, shot: Shot) -> np.ndarray:
-    """How far behind the plane each of its measured pixels lies."""
+def _depths_m(cut: Cut, outline: Flags, shot: Shot) -> np.ndarray:
+    """What is measured at each of its pixels, or NaN."""
     if (depth := shot.view.depth) is None:
-        return np.empty(0)
+        return np.array(math.nan)
     scale = np.divide(depth.values.shape, shot.pixels.shape[:2])[::-1]
     columns, rows = ((cut.places[outline] + 0.5) * scale).astype(int).T
-    gaps = depth.metres((rows, columns)) - cut.depths[outline]
-    return gaps[np.isfinite(gaps)]
+    return depth.metres((rows, columns))
 
 
 def _thickness_m(cut: Cut) -> float:

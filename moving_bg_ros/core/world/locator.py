@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from ..arrays import Matrix
-from ..calibration import Calibration
+from ..calibration import OFF_CENTRE, Calibration
 from ..camera.lens_check import LAGGING, LensCheck
 from ..camera.pose import Pose
 from ..camera.pose_check import JUMP, MISMATCH, NOT_OPTICAL, SLIP, PoseCheck, stands_like_a_body
@@ -19,6 +19,7 @@ from ..frame.feed import Feed
 from ..ground.view import GroundView
 from .placer import Placer
 
+SHORTEST_FOCAL = 0.08  # of the longer side; a fisheye that sees all round has twice that
 _SKYWARD = math.sin(math.radians(70))
 
 
@@ -68,7 +69,7 @@ class Locator:
             self.guess = GroundView(lens.zoomed(self.zoom), last.world_from_camera, ground_z, *parts)
         if pose is None:
             return None, unusable
-        if doubt := self._doubt(pose, depth is not None):
+        if doubt := _flaw(lens) or self._doubt(pose, depth is not None):
             self._placer.forget()
             return None, doubt
         self._placer.velocity = self._history.velocity
@@ -103,6 +104,23 @@ class Locator:
             return "the pose puts the camera at or under the ground: check the ground's height, and that z is up"
         # A level camera's body frame has z up, which shows even at rest.
         return f"the camera would look at the sky: {NOT_OPTICAL}" if pose.rotation[2, 2] > _SKYWARD else ""
+
+
+def _flaw(lens: Calibration) -> str:
+    """Numbers that no camera has, though they fit any image's shape."""
+    if min(lens.fx, lens.fy) < SHORTEST_FOCAL * max(lens.width, lens.height):
+        return "the calibration's focal length is too short for any lens: give it in pixels, not in mm or as a share"
+    if lens.cropped:
+        return ""
+    if max(abs(lens.cx), abs(lens.cy)) < 2:
+        return "the calibration's optical centre is in the image's corner: give cx and cy in pixels from there"
+    if _off_centre(lens, lens.cx, lens.cy) > OFF_CENTRE > 3 * _off_centre(lens, lens.cy, lens.cx):
+        return "the calibration's cx and cy seem swapped: give one for the image as it is, after any turning"
+    return ""
+
+
+def _off_centre(lens: Calibration, x: float, y: float) -> float:
+    return max(abs(x / lens.width - 0.5), abs(y / lens.height - 0.5))
 
 
 def _unusable(pose: Pose | None) -> str:

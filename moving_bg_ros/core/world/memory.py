@@ -15,6 +15,8 @@ from .likeness import Comparison, Likeness, Shot
 SAME, ALIKE, CHANGED, PARTLY_ALIKE = 0.2, 0.4, 0.6, 0.8  # of the mismatch that the background beside it leaves
 SETTLED_S, STEP_M = 0.3, 0.1  # What has been seen for this long, within a step of one place, stands there.
 PART = 0.6  # A box in a remembered one, and under this share of it, is a part that still moves.
+LIMB = 0.1  # of a mover's box. One that is smaller, within a stride of it and not long at rest, was a limb of it.
+STRIDE_M, STRIDE_S = 0.3, 1.0
 CLOSE_M, NEARING_M_S = 1.5, 0.3
 ROBOT_M = 4.0  # Heights below this are no part of a range.
 
@@ -81,7 +83,7 @@ class Memory:
         self.areas, self.velocity = areas, self.velocity @ turn
 
     def find(self, shot: Shot, movers: Table, is_tracked: bool, was_blind: bool) -> Seen:
-        """Also follows its small changes of place and look. `movers` are the edges of the boxes that are reported."""
+        """Also follows its small changes of place and look. `movers` are the reported boxes' edges and ranges."""
         seen = self._find(shot, movers, is_tracked)
         if seen is not Seen.THERE and was_blind:  # The poses may have gone on while the robot did not.
             other = replace(self)
@@ -119,6 +121,13 @@ class Memory:
         found = self.likeness.compared(shot)
         if found is None:
             return Seen.OUT_OF_VIEW
+        if not is_tracked and len(movers):
+            gaps_m = movers[:, 4] - self.range_m(shot)
+            if _overlap(found, movers[gaps_m < STRIDE_M])[0] > 0.5:  # It was not lost on its way, but is in that box.
+                self.velocity = np.zeros(2)
+            if self._seen_s < STRIDE_S and _is_limb(found, movers[np.abs(gaps_m) < STRIDE_M]):
+                self.age_s = LONGEST_S
+                return Seen.GONE
         if found.beyond > 0.7:
             return Seen.GONE
         if self._is_floor(shot, found):
@@ -154,9 +163,15 @@ class Memory:
         )
 
 
+def _is_limb(found: Comparison, movers: Table) -> bool:
+    are_large = np.prod(found.box[2:] - found.box[:2]) < LIMB * (movers[:, 2:4] - movers[:, :2]).prod(axis=1)
+    return _overlap(found, movers[are_large])[0] > 0.5
+
+
 def _overlap(found: Comparison, movers: Table) -> tuple[float, bool]:
     """The largest share of its box that a mover's covers, and whether all that touch it are small and within it."""
-    shared = (np.minimum(movers[:, 2:], found.box[2:]) - np.maximum(movers[:, :2], found.box[:2])).clip(0).prod(axis=1)
-    own, theirs = np.prod(found.box[2:] - found.box[:2] + 1), (movers[:, 2:] - movers[:, :2]).prod(axis=1)
+    starts, ends = movers[:, :2], movers[:, 2:4]
+    shared = (np.minimum(ends, found.box[2:]) - np.maximum(starts, found.box[:2])).clip(0).prod(axis=1)
+    own, theirs = np.prod(found.box[2:] - found.box[:2] + 1), (ends - starts).prod(axis=1)
     are_parts = (theirs < PART * own) & (shared > theirs / 2)
     return float(shared.max(initial=0) / own), bool(are_parts.any() and are_parts[shared > 0].all())
