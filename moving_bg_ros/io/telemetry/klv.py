@@ -1,4 +1,7 @@
-"""The metadata of STANAG 4609 video: MISB's local set (ST 0601), and the universal set that it replaced (EG 0104)."""
+"""The metadata of STANAG 4609 video: MISB's local set (ST 0601), and the universal set that it replaced (EG 0104).
+
+It is read here, since klvdata's last release is from 2018 and pymisb needs Python 3.12.
+"""
 
 from __future__ import annotations
 
