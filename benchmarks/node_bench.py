@@ -128,7 +128,7 @@ class Bench(Client):
                 run.memory_mb.append(self.memory_mb())
             image, self._pose, depth = next(shots)
             if self._tf:  # The pose has the frame's very stamp, so that no wait for it counts as the node's delay.
-                self._info.publish(self._calibration)
+                self._info.publish(camera_info(Header(), self._lens.scaled_to(image.width, image.height)))
                 stamp = self._publish_pose()
             else:
                 stamp = _now()
@@ -149,7 +149,7 @@ class Bench(Client):
 
     def _start_tf(self):
         first = next(fly_over(1))
-        self._pose, self._calibration = first.pose, camera_info(Header(), first.calibration)
+        self._pose, self._lens = first.pose, first.calibration
         self._tf = self.create_publisher(message_class(TF_MESSAGE), "tf", 100)
         self._info = self.create_publisher(CameraInfo, "camera_info", 10)
         self.create_subscription(Detection3DArray, "moving_bg/objects", lambda _: None, 10, raw=True)
