@@ -2,3 +2,7 @@
 
 A frame goes from `camera_input` through the `backlog` to the `frame_loop`, and from there to `outputs` and `viewer`.
 """
+
+from .heap import share_one_heap
+
+share_one_heap()  # Here, since importing rclpy starts two threads.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import gc
 import os
 import signal
@@ -19,12 +18,12 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
+from .heap import keep_freed_room, return_freed_room
 from .middleware import profile_environment
 from .throttled_log import ThrottledLog
 
 _STOP_TIMEOUT_S = 2.0
 _FIRST_ROOM = 28 * 2**20  # bytes: the model, and two frames of 1080p
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from glibc's malloc.h
 
 
 class StartError(Exception):
@@ -33,7 +32,7 @@ class StartError(Exception):
 
 def run(make_node: Callable[[], Node], start: Callable[[Node], None] = lambda node: None) -> int:
     """Make the node, `start` it, which may take long, and spin it. Returns the process's exit code."""
-    _share_one_heap()
+    keep_freed_room()
     stop = threading.Event()
     # rclpy's own handlers would shut the context down under threads that are still publishing.
     _on_signals(lambda *_: stop.set())
@@ -47,15 +46,6 @@ def run(make_node: Callable[[], Node], start: Callable[[Node], None] = lambda no
         _on_signals(signal.SIG_IGN)  # Unlike a handler, this outlasts the interpreter: a second Ctrl-C changes nothing.
         rclpy.try_shutdown()
     return 0
-
-
-def _share_one_heap() -> None:
-    """With a heap for each thread, as glibc has it, a frame that one has freed is no room for another's."""
-    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
-        libc.mallopt(_M_ARENA_MAX, 1)
-        # Keep that room for the next frame: getting it from the system again takes as long as detecting.
-        libc.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
-        libc.mallopt(_M_TRIM_THRESHOLD, 128 * 2**20)
 
 
 def _make_room() -> None:
@@ -94,6 +84,7 @@ def _serve(node: Node, start: Callable[[Node], None], stop: threading.Event) -> 
 
 def _spin(node: Node, start: Callable[[Node], None], executor: SingleThreadedExecutor, stop: threading.Event) -> None:
     start(node)
+    return_freed_room()  # Loading the kernels leaves gaps that are too small for a frame.
     _make_room()
     gc.freeze()  # A full collection of numba's objects would stall several frames.
     log = ThrottledLog(node.get_logger())
