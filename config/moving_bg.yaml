@@ -15,7 +15,7 @@
     # Smallest object, as a share of the frame's area. (0.0 to 1.0)
     # min_area: 2.0e-05
 
-    # Identical frames for this long mean a frozen camera; 0 turns the check off. (0.0 to 3600.0)
+    # A picture that stays the same for this long is frozen; 0 turns the check off. (0.0 to 3600.0)
     frozen_after_s: 1.0
 
     # Threads that work on each frame. (1 to 64)
