@@ -103,6 +103,18 @@ def test_a_zoom_is_followed(name):
     assert len(errors) > 0.85 * len(frames()) and max(errors) < 0.07 and errors[-1] < 0.03
 
 
+@pytest.mark.parametrize(("later_s", "times"), [(10, 1.6), (-10, 1)])
+def test_a_standing_robots_zoom_is_followed_and_outlasts_a_gap_but_not_a_new_start(later_s, times):
+    detector, focals = Detector(), []
+    detector.calibration = room.LENS
+    for number, t in enumerate(np.arange(20) / room.FPS):
+        zoom = cv2.getRotationMatrix2D((room.LENS.cx, room.LENS.cy), 0, np.clip(math.exp(0.6 * (t - 0.3)), 1, 1.6))
+        image = cv2.warpAffine(room.view(room.pose_at(), (), number)[0], zoom, (240, 180))
+        pose = room.pose_at(0.002 * math.sin(2 * number))  # as a filter's wanders
+        focals.append(detector.process(image, t + later_s * (number > 16), pose).calibration.fx / room.LENS.fx)
+    assert (focals[16], focals[-1]) == pytest.approx((1.6, times), rel=0.05)
+
+
 @pytest.mark.parametrize(("every_s", "late_s"), [(1e-6, 0), (1, 0), (1e-6, 0.3)])
 def test_a_zoom_that_the_calibration_follows_is_not_counted_twice(every_s, late_s):
     zoom = ZOOMS["fast"]
@@ -123,11 +135,14 @@ def test_an_image_that_is_upside_down_is_named():
     assert all(each.ground is None and "calibration" in each.pose_reason for each in results[FPS:])
 
 
-@pytest.mark.parametrize(("robot_m_s", "walker_m_s"), [(0, 0.8), (0.8, 0)])
-def test_what_comes_close_to_a_robot_is_no_zoom(robot_m_s, walker_m_s):
+@pytest.mark.parametrize(
+    ("robot_m_s", "stop_s", "walker_m_s"), [(0, 0, 0.8), (0.05, 9, 0.8), (0.05, 1.9, 0.8), (0.8, 9, 0)]
+)
+def test_what_comes_close_to_a_robot_is_no_zoom(robot_m_s, stop_s, walker_m_s):
     detector = Detector()
     detector.calibration = room.LENS
     for number, t in enumerate(np.arange(24) / room.FPS):
-        pose, abreast = room.pose_at(robot_m_s * t), [room.Person(2.4 - walker_m_s * t, y) for y in (-0.5, 0, 0.5)]
+        pose = room.pose_at(robot_m_s * min(t, stop_s))
+        abreast = [room.Person(2.4 - walker_m_s * t, y) for y in (-0.5, 0, 0.5)]
         result = detector.process(room.view(pose, abreast, number)[0], t, pose)
         assert result.calibration == room.LENS

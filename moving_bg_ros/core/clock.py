@@ -12,6 +12,7 @@ ASSUMED_STEP_S = round(1 / 30, 5)  # as measured steps are
 LONG_GAP_S = 2.0
 LONG_GAP_STEPS = 5  # so that a camera slower than one frame in LONG_GAP_S still works
 SLIGHT_STEP_BACK_S = 0.5  # A clock is being corrected, or a driver's stamps jitter, while the pictures run on.
+WENT_BACK = "the stamps went back"
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Clock:
     def _step_back(self, back_s: float) -> Tick:
         """A recording that loops goes back over most of what has been seen, however short it is."""
         if back_s > min(SLIGHT_STEP_BACK_S, max(1.5 * self._usual.step_s, self._run_s / 2)):
-            return self._break("the stamps went back")
+            return self._break(WENT_BACK)
         self._behind_s = back_s + self._usual.step_s
         return self._usual if self._run_s else Tick()
 

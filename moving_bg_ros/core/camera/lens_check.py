@@ -25,6 +25,7 @@ from .registration import FEWEST_PAIRS, CameraMotion
 WINDOW_S, ZOOMING_S = 3.0, 0.5  # of the sums; and of each, while it zooms
 HIGH_M = 4.0  # From here up, the picture is taken to show the ground, ...
 LEAST_DIP = math.sin(math.radians(6))  # ... if its middle is this far under the horizon.
+STILL_M = 0.01  # by which the pose of a camera that stands still may wander
 SLOPE_RAD = math.radians(2)  # of real ground
 LEAST_ZOOM, GOING_ON, UNZOOMED = 0.03, 0.01, 0.05  # logarithms: that begins one; that continues it; that is none
 DRIFT_M = 0.7  # of a GPS or a barometer, in that time
@@ -55,7 +56,7 @@ class LensCheck:
         self.doubt = ""
         self._zoom = self._growth = 0.0  # logarithms: what is settled, and what the sums add while it zooms
         self._focal, self._since_told_s = math.nan, math.inf  # since the calibration's focal length last changed
-        self._is_high = False
+        self._is_high, self._rest = False, np.zeros(3)
         self.restart()
 
     @property
@@ -98,8 +99,13 @@ class LensCheck:
         if pose is None:
             return
         last, self._is_high = self._last, pose.height_m > HIGH_M
-        is_known = last and (self._is_high or np.array_equal(pose.place, last.place))
-        if last and is_known and self._gap_s < WINDOW_S and camera.agreement.inliers >= FEWEST_PAIRS:
+        has_moved = last is not None and math.dist(pose.place, self._rest) > STILL_M
+        self._rest = pose.place if has_moved or last is None else self._rest
+        if has_moved and not self._is_high:
+            # A robot stops for what comes close. Only a whole window at rest tells that from a zoom.
+            self._settle(zooms=False)
+            self._add(np.eye(_COLUMNS)[_SLACK] + self._gap_s * np.eye(_COLUMNS)[_SECONDS])
+        elif last and self._gap_s < WINDOW_S and camera.agreement.inliers >= FEWEST_PAIRS:
             self._add(self._step(last, pose, camera if is_key else None, lens.zoomed(self.zoom)))
             self._judge(pose)
         elif self._steps:

@@ -11,7 +11,7 @@ from ..arrays import Image, Matrix
 from ..calibration import Calibration
 from ..camera.pose import Pose
 from ..camera.registration import CameraMotion
-from ..clock import Tick
+from ..clock import WENT_BACK, Tick
 from ..depth.check import DepthCheck
 from ..depth.image import Depth
 from ..frame.feed import Feed
@@ -48,7 +48,7 @@ class World:
         self._step_s, self._pose = tick.step_s, pose
         self._fitted, self._lens_reason = _fitted(calibration, *feed.scaling.input_shape)
         self.placer.time_s += tick.step_s
-        if tick.broken_by and self._locator:
+        if tick.broken_by == WENT_BACK and self._locator:  # A recording starts again. After a gap, the zoom holds.
             self._locator.forget_lens()
 
     def usable(self, depth: Depth | None, feed: Feed, step_s: float) -> Depth | None:
