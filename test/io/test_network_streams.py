@@ -94,7 +94,7 @@ def free_port():
         return own.getsockname()[1]
 
 
-def received(source, port, *bursts, count=None, pause_s=0.0, timeout_s=0.6):
+def received(source, port, *bursts, count=None, pause_s=0.0, timeout_s=0.6, telemetry=None):
     """The frames until the stream stalls, the stream, and its error. Sending starts once it listens."""
 
     def send():
@@ -108,11 +108,11 @@ def received(source, port, *bursts, count=None, pause_s=0.0, timeout_s=0.6):
                 time.sleep(pause_s)
 
     threading.Thread(target=send, daemon=True).start()
-    return read(source, count, timeout_s)
+    return read(source, count, timeout_s, telemetry)
 
 
-def read(source, count=None, timeout_s=0.6):
-    stream, frames = open_recording(source_of(str(source)), Selection(timeout_s=timeout_s)), []
+def read(source, count=None, timeout_s=0.6, telemetry=None):
+    stream, frames = open_recording(source_of(str(source)), Selection(timeout_s=timeout_s, telemetry=telemetry)), []
     try:
         with closing(stream.frames()) as coming:
             frames.extend(itertools.islice(coming, count))
@@ -139,8 +139,8 @@ def test_a_port_gives_the_video_from_its_first_frame(scheme, codec, kind):
 
 
 def test_klv_comes_with_the_times_of_the_frames():
-    port = free_port()
-    frames, stream, _ = received(f"udp://{HOST}:{port}", port, datagrams(kind="mpegts"), count=15, timeout_s=10)
+    port, sent = free_port(), datagrams(kind="mpegts")  # With telemetry on, its reader would take the packets.
+    frames, stream, _ = received(f"udp://{HOST}:{port}", port, sent, count=15, timeout_s=10, telemetry="none")
     times_s = {data[-1]: time_s for time_s, data in stream.klv}
     assert [times_s[index] for index in range(10)] == pytest.approx([frame.stamp for frame in frames[:10]], abs=0.1)
 
