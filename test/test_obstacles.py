@@ -56,6 +56,15 @@ def test_a_box_of_the_upper_body_alone_is_marked_as_near_too(height_m, range_m, 
     assert np.hypot(*(points[:, :2] - (range_m, 0)).T).min() < 0.2
 
 
+@given(st.floats(1, 4.5), st.floats(0.1, 0.3))
+def test_a_head_that_is_all_that_a_tilted_camera_sees_is_marked_where_it_is(range_m, shown_m):
+    view = view_from(0.3, 40)
+    lowest = view.rays(np.array([(319.5, 479.5)]))[0]
+    scale = 500 / (range_m / lowest[0] * (lowest @ view.world_from_camera[:3, 2]))  # pixels a metre
+    points = result_with(view, (320 - 0.09 * scale, 480 - shown_m * scale, 0.18 * scale, shown_m * scale)).obstacles
+    assert np.hypot(*(points[:, :2] - (range_m, 0)).T).min() < 0.2
+
+
 def test_only_ok_says_clear_but_what_is_found_always_goes_out():
     view, walker = view_from(1.0, 0), (290, 140, 60, 220)
     assert result_with(view).obstacles.shape == (0, 3)

@@ -22,6 +22,7 @@ SLENDER = 3.5  # A person whose head is out of view is this many times as tall a
 NARROWEST_M, SHORTEST_M = 0.25, 0.5  # What a box shows is taken to be at least this wide, and this long.
 # What seems taller than a giant may be the upper part of a nearer person, with at least these measures.
 GIANT_M, TORSO_WIDTH_M, TORSO_HEIGHT_M, HEAD_M = 1.9, 0.4, 0.9, 1.5
+HEAD_WIDTH_M = 0.15  # A box that only just rises into view may be no more than a head.
 NEAR_M = 5.0  # What has no place is marked from as near as it may be, up to here.
 
 # An area is a level parallelogram: the x, y and z of its middle, and the x and y of each of two sides.
@@ -136,6 +137,8 @@ def _nearest(
     by_size_m = max(NARROWEST_M / wide, SHORTEST_M / max(wide, tall)) * cos
     foot = low + MISSED_SHARE * max(tall, no_head * SLENDER * wide) * cos
     by_feet_m = height_m / math.tan(foot) if foot > 0 and height_m > 0 else math.inf
+    if no_feet and not no_head and by_feet_m > NEAR_M and tall < 2 * wide:  # A camera that is tilted up
+        return away, HEAD_WIDTH_M / wide * cos, wide
     if no_feet:  # Its sides may be out of view too.
         return away, min(by_feet_m, by_size_m) * (0.5 if cuts > 2 else 1.0), wide
     if math.isnan(seeming_height_m):
