@@ -49,8 +49,6 @@ class Placer:
 
     def place(self, view: GroundView, ids: Integers, boxes: Boxes, slides: Table) -> list[tuple[Any, ...]]:
         """Each detection's fields in metres. `slides` are the velocities in the picture, NaN without stamps."""
-        if not len(ids):
-            return []
         prints, (along_x, along_y, _) = view.footprints(boxes), self.velocity
         camera = _Viewpoint(view.world_from_camera, view.height_m, view.factor, (along_x, along_y))
         bearings = view.calibration.bearings(_round_the_middles(boxes, slides)).reshape(-1, 4, 3)
