@@ -11,7 +11,7 @@ from torch import Tensor
 from moving_bg_ros.core.network.layers import Weights
 
 from .forward import DEVICE, QUICK_TYPE, Parameters
-from .weights import HEADS
+from .weights import HEADS, new_inputs
 
 MUON_RATE, ADAM_RATE = 0.008, 0.002
 NEW_INPUT_PACE = 4.0
@@ -24,8 +24,8 @@ class Optimiser:
     """Holds the parameters, and their running average, which is what the detector gets."""
 
     def __init__(self, weights: Weights, pace: float = 1.0) -> None:
-        """`pace` scales the learning rates, except for inputs whose weights are all 0, which have to catch up."""
-        self._pace, is_new = pace, ~weights["stem.weight"].any(axis=0)
+        """`pace` scales the learning rates, except for new inputs, which have to catch up."""
+        self._pace, is_new = pace, new_inputs(weights)
         self._stem_pace = torch.tensor(np.where(is_new, NEW_INPUT_PACE, pace), dtype=torch.float32, device=DEVICE)
         self.parameters: Parameters = {name: _parameter(torch.tensor(each)) for name, each in weights.items()}
         self._average = {name: each.detach().clone() for name, each in self.parameters.items()}

@@ -25,7 +25,7 @@ from .files import write_whole
 from .forward import DEVICE, Parameters, replayed
 from .optimiser import Optimiser
 from .store import Store
-from .weights import save_weights
+from .weights import new_inputs, save_weights
 from .workers import Examples, write_examples
 
 COOLING_SHARE = 0.6  # of the steps, over which the learning rate falls to nothing
@@ -85,10 +85,12 @@ def train(course: Course, plan: Plan, folder: Path, workers: Executor) -> Path:
             scores = course.validate(trainer.optimiser.weights(), each=workers.map)
             print(f"validation of round {number + 1}: {_in_words(scores)}", flush=True)
 
-    last = [load_weights(_weights_file(folder, number)) for number in range(plan.rounds)[-plan.averaged_rounds :]]
-    mean = {
-        name: np.mean([each[name].astype(np.float32) for each in last], axis=0).astype(np.float16) for name in last[0]
-    }
+    mean = _mean(
+        [load_weights(_weights_file(folder, number)) for number in range(plan.rounds)[-plan.averaged_rounds :]]
+    )
+    if plan.pace < 1:  # Fine-tuning on few clips forgets a little. Halfway back validates better than either end.
+        stem = np.where(new_inputs(course.start), mean["stem.weight"], course.start["stem.weight"])
+        mean = _mean([mean, {**course.start, "stem.weight": stem}])
     scores = course.validate(mean, each=workers.map)
     print(f"validation of the final weights: {_in_words(scores)}", flush=True)
     record = {"commit": commit, "plan": plan._asdict(), "device": DEVICE.type, "validation": scores}
@@ -152,6 +154,12 @@ class Trainer:
         self.optimiser.step(self._pace)
         for name, each in parts.items():
             self._totals.setdefault(name, torch.zeros_like(each)).add_(each.detach())
+
+
+def _mean(many: list[Weights]) -> Weights:
+    return {
+        name: np.mean([each[name] for each in many], axis=0, dtype=np.float32).astype(np.float16) for name in many[0]
+    }
 
 
 def _in_words(scores: dict[str, float]) -> str:

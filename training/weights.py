@@ -47,6 +47,11 @@ def _random(layers: Sequence[Layer], inputs: int) -> dict[str, np.ndarray]:
     return weights
 
 
+def new_inputs(weights: Weights) -> np.ndarray:
+    """For each input, whether all its weights are 0, as they are when a cue has just been added."""
+    return np.asarray(~weights["stem.weight"].any(axis=0))
+
+
 def save_weights(weights: Weights, path: Path, record: dict[str, Any] | None = None) -> None:
     contents, arrays = io.BytesIO(), {name: each.astype(np.float16) for name, each in weights.items()}
     np.savez(contents, **arrays, **{RECORD: np.bytes_(json.dumps(record or {}))})  # type: ignore[arg-type]

@@ -34,7 +34,7 @@ class Policy(NamedTuple):
     standing_s: float  # and if it had stopped
 
 
-JUDGED = Policy(bias=-1.0, confirm=2.8, hidden_s=5.0, standing_s=65.0)  # a passing bus; a red light
+JUDGED = Policy(bias=-1.15, confirm=2.8, hidden_s=5.0, standing_s=65.0)  # a passing bus; a red light
 AS_PUBLISHED = Policy(bias=0.0, confirm=0.0, hidden_s=0.0, standing_s=0.0)
 
 TRACK = np.dtype(
