@@ -70,7 +70,7 @@ def with_fitted_boxes(candidates: list[Candidate], scene: Scene) -> tuple[list[C
 
 
 def fitted_box(box: Box, body: Body, others: Table) -> Box:
-    """Out to the limbs that are joined to its inside and lie in no other box; and halfway in, where there is none."""
+    """Out to the limbs that are joined to its inside and lie in no other box. Never in: masks often lack legs."""
     origin = np.array((body.left, body.top) * 2)
     free = cv2.threshold(body.levels, 127, 1, cv2.THRESH_BINARY)[1]
     inner, *rest = ((np.vstack([box, others]) - origin) / body.step).round().clip(0).astype(int).tolist()
@@ -84,5 +84,4 @@ def fitted_box(box: Box, body: Body, others: Table) -> Box:
     if not len(joined):
         return box
     tight = np.r_[joined[:, :2].min(axis=0), (joined[:, :2] + joined[:, 2:4]).max(axis=0)] * body.step + origin
-    outward = (tight - box) * (-1, -1, 1, 1) > 0
-    return tuple((box + (tight - box) * np.where(outward, 1, 0.5)).tolist())
+    return tuple(np.r_[np.minimum(tight, box)[:2], np.maximum(tight, box)[2:]].tolist())

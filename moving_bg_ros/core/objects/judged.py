@@ -24,7 +24,7 @@ from .objects import Objects, whole_pixels
 from .tracks import JUDGED, LOOK_S, MOST_EVIDENCE, Tracker, Tracks
 
 SETTLED_S = 0.25  # A track that is sure, and can be followed, is looked at this seldom.
-SCORE = (0.06, 0.24, 0.39)  # a logit, and its gains by the evidence and the last look; `make calibration` fits them
+SCORE = (-0.96, 0.37, 0.47)  # a logit, and its gains by the evidence and the last look; `make calibration` fits them
 
 
 class JudgedFinder:
