@@ -105,6 +105,8 @@ def against_the_peer(clip: Clip, size: tuple[int, int], command: str | None, rou
         if command:
             line += f", {mean['peer'] / mean[preset]:.2f} times the peer's speed"
         print(line)
+    slow = np.mean(ours(clip[::3]))
+    print(f"  slowest frame {max(times['default']):.1f} ms; every third frame alone, {slow:.2f} ms")
     print(f"  stages, ms: {stage_line(clip)}", flush=True)
 
 
@@ -127,19 +129,21 @@ def growth_with_size(clip: Clip) -> None:
 
 
 def growth_with_objects() -> None:
-    print("\nObjects at 640x480: mean time, and the 99th percentile over that")
-    for name in "fly_over", "throng":
-        shoot = SCENES[name](VGA)
-        frames = film(shoot, 100, 30)
-        for posed in False, True:
+    print("\nObjects: mean time, and the slowest frame's")
+    for name, size, count in ("fly_over", VGA, 60), ("throng", VGA, 60), ("throng", FULL_HD, 40):
+        shoot = SCENES[name](size)
+        frames = film(shoot, count, 30)
+        depths = [np.ascontiguousarray(frame.depth[::2, ::2], np.float32) for frame in frames]
+        for given in "", "poses", "poses and depth":
             detector, times, counts = Detector(), [], []
             detector.calibration = shoot.camera.calibration()
-            for frame in frames:
+            for frame, depth in zip(frames, depths, strict=True):
+                extras = {"pose": frame.pose if given else None, "depth": depth if "depth" in given else None}
                 began = time.perf_counter()
-                counts.append(len(detector.process(frame.image, frame.stamp, frame.pose if posed else None).detections))
+                counts.append(len(detector.process(frame.image, frame.stamp, **extras).detections))
                 times.append(1e3 * (time.perf_counter() - began))
-            mean, worst = np.mean(times[WARM_UP:]), np.percentile(times[WARM_UP:], 99)
-            print(f"  {np.median(counts):.0f} objects{', with poses' * posed}: {mean:.2f} ms, {worst / mean:.2f}")
+            mean, worst = np.mean(times[WARM_UP:]), max(times[WARM_UP:])
+            print(f"  {size[0]}x{size[1]}, {np.median(counts):.0f} objects {given}: {mean:.2f} ms, {worst:.1f} ms")
 
 
 def start_up() -> None:

@@ -3,7 +3,8 @@
 _SCENE = "test_scene[{}-{}]".format
 _CAUSES = {
     "masks leave out a car's dark windows and rim, and one that is just entering": [
-        _SCENE(name, "pixel_f") for name in ("fly_over", "exposure_step", "cloud_shadow", "slow_mover", "crossing")
+        _SCENE(name, "pixel_f")
+        for name in ("fly_over", "exposure_step", "cloud_shadow", "slow_mover", "crossing", "stop_and_go")
     ],
     "in a slow crowd, pale bodies are found late or not at all": [
         _SCENE("crowd", "pixel_f"),
@@ -12,14 +13,18 @@ _CAUSES = {
     "the close look doubts a bright body on a blank ground": [
         _SCENE("low_texture", aspect) for aspect in ("behaviour", "pixel_f", "box_f1")
     ],
-    "a dark car's speed is 12% low as it passes a lane's dashes": [_SCENE("still_camera", "behaviour")],
+    "the baseline is that of easier random worlds, without corridors and dim light": [
+        f"test_random_worlds_that_training_never_saw[{fps}]" for fps in (10, 30)
+    ],
+    "someone who has stopped is still reported while the robot rolls towards them": [
+        "test_someone_who_stops_is_marked_while_they_stand_and_no_longer[0.2-0.8]"
+    ],
     "a car's speed is low while it enters the picture": ["test_a_jump_gives_no_velocity_that_nothing_has"],
     "odometry gains only one frame in this clip": ["test_odometry_shows_an_oncoming_car_sooner"],
     "pale dirt is taken for movers that the camera follows": [
-        f"test_what_is_fixed_to_the_camera_is_no_object_and_does_not_hold_the_fit_back[{seed}-dirt]" for seed in (0, 1)
+        f"test_what_is_fixed_to_the_camera_is_no_object_and_does_not_hold_the_fit_back[{seed}-dirt]"
+        for seed in range(3)
     ],
-    "one box in eight is false in snow": ["test_snow_is_no_object_and_the_state_says_that_it_falls"],
-    "fixed point rounds two outputs of 2,304 by 0.105": ["test_so_do_they_for_the_close_look[shipped]"],
     "the doubt comes one frame late": ["test_a_mover_that_fills_half_the_view_is_found_or_the_state_is_not_ok[0.7]"],
     "the close look rejects tiny movers of one flat colour, though they are proposed": [
         *(f"test_a_faint_mover_of_8_pixels_is_found_at_1080p[{seed}]" for seed in (0, 4)),

@@ -25,7 +25,7 @@ class FreezeWatch:
         self._frozen_after_s = frozen_after_s or math.inf
         self._rows: Image | None = None
         self._still_s, self._since_change_s, self._since_key_s = 0.0, math.inf, 0.0
-        self._may_be_retouched = self._was_widespread = False
+        self._since_widespread_s, self._may_be_retouched = math.inf, False
         self.key_interval_s = 0.0  # once live key frames have come in a still scene
 
     @property
@@ -42,12 +42,13 @@ class FreezeWatch:
         changes, was_frozen = cv2.absdiff(rows, last), self.is_frozen
         is_widespread = cv2.countNonZero(changes) > WIDESPREAD * changes.size
         # A few strong changes after a key frame only mend it.
-        is_ongoing = self._since_change_s < ONGOING_S and (is_widespread or not self._was_widespread)
+        is_ongoing = self._since_change_s < ONGOING_S and (is_widespread or self._since_widespread_s >= ONGOING_S)
         self._since_change_s, self._since_key_s = self._since_change_s + step_s, self._since_key_s + step_s
+        self._since_widespread_s = 0.0 if is_widespread else self._since_widespread_s + step_s
         if not (is_widespread or largest_change >= STRONG):
             is_alive = largest_change > 0 and not (self._may_be_retouched or was_frozen)
         else:
-            mean, self._since_change_s, self._was_widespread = cv2.mean(changes)[0], 0.0, is_widespread
+            mean, self._since_change_s = cv2.mean(changes)[0], 0.0
             if is_ongoing or mean > FRESH_NOISE[1]:
                 is_alive = True
                 if is_widespread:  # A stream that shows noise or motion all over has no reason to fall still.

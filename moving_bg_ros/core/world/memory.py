@@ -98,7 +98,8 @@ class Memory:
         if seen is Seen.THERE:
             self._seen_s, self.is_marked = self._seen_s + elapsed_s, True
             self._unseen_s = self._gone_s = self._walked_s = 0.0
-            self._stood_in_view = self._seen_s >= SETTLED_S
+            # The last strip of someone who walks out of the picture hardly seems to move.
+            self._stood_in_view = self._seen_s >= (STRIDE_S if self.is_cut else SETTLED_S)
             return
         stood, range_m = self._seen_s >= SETTLED_S, self.range_m(shot)
         self._unseen_s += elapsed_s

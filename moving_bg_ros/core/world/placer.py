@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,7 +63,7 @@ class Placer:
         return [_fields(place) for place in places.tolist()]
 
 
-def _fields(place: tuple[float, ...]) -> tuple[Any, ...]:
+def _fields(place: Sequence[Any]) -> tuple[Any, ...]:
     x, y, z, along_x, along_y, length, width, height, xx, xy, yy, zz, along_xx, along_xy, along_yy = place
     if math.isnan(x):
         return ()
