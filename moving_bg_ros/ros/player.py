@@ -41,6 +41,8 @@ from .throttled_log import ThrottledLog
 
 _PICTURES_KEPT, _OTHERS_KEPT = 2, 100  # by a publisher, to send again what did not arrive
 _LOST_AFTER_CHECKS = 50  # of the node's, which are 0.2 s apart; a lost message is sent again within 3 s
+# Fast DDS may take its announcement period of 3 s to tell a new node of listeners that were there before it.
+LISTENERS_FOUND_AFTER_CHECKS = 15
 _CATCH_UP_S = 0.1  # Frames that are later than this are not hurried after, or the node's listeners would get a burst.
 _STILL_WAITING_S = 120.0
 
@@ -105,6 +107,7 @@ class Player(Node):
         for name in self._outlets.keys() - set(played):
             self.destroy_publisher(self._outlets.pop(name))
         self._wait(lambda: all(map(self._is_matched, played)))
+        self._wait(lambda: self._receipt.checks > LISTENERS_FOUND_AFTER_CHECKS)
         for name in played:
             if self.count_publishers(name) > 1 and offered[name][1] != TF_MESSAGE:
                 self.get_logger().warning(

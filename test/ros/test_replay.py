@@ -13,11 +13,13 @@ from rig import Rig
 from rosbags import rosbag2
 from sample_recordings import IMAGE, BagMaker, cut, write_bag
 from sensor_msgs.msg import PointCloud2
-from std_msgs.msg import Header
+from std_msgs.msg import Header, String
 from test_node_inputs import MOUNTING, TOPICS, shots
 
 from moving_bg_ros.cli.main import main
+from moving_bg_ros.ros import receipts
 from moving_bg_ros.ros.camera_node import camera_info
+from moving_bg_ros.ros.player import LISTENERS_FOUND_AFTER_CHECKS
 from moving_bg_ros.ros.subscription import type_name
 from tools.ros_harness import START_TIMEOUT_S, Child, values_of
 
@@ -31,6 +33,7 @@ def rig(graph):
     with Rig(f"/replay{os.getpid()}", "--", "--replay", remaps=remaps) as rig:
         rig.listen(PointCloud2, "moving_bg/obstacles")
         rig.listen(Twist, f"{ROBOT}/cmd_vel")
+        rig.listen(String, f"moving_bg/{receipts.TOPIC}")
         yield rig
 
 
@@ -70,6 +73,8 @@ def test_every_frame_has_the_command_lines_result_though_the_node_stalls(rig, tm
     last = values_of(rig.heard["moving_bg/status"][-1])
     assert (last["pose_used"], last["depth_used"], last["dropped"]) == ("true", "true", "0") and int(last["objects"])
     assert not rig.heard[f"{ROBOT}/cmd_vel"]
+    heard = map(receipts.Receipt.parse, rig.heard[f"moving_bg/{receipts.TOPIC}"])
+    assert next(each.checks for each in heard if each.taken) > LISTENERS_FOUND_AFTER_CHECKS
 
     options = [f"--{name}-topic={ROBOT}/{TOPICS[name]}" for name in ("pose", "fix", "depth")]
     assert main(["detect", str(tmp_path / "run"), "--out", str(tmp_path / "out"), "--bag", *options]) == 0
