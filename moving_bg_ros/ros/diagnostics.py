@@ -88,8 +88,9 @@ class Diagnostics:
                 "it has a publisher, so the camera has stalled, the bag is paused, or large frames are lost on the way "
                 f"({large_image_advice(self._middleware)})"
             )
-        if others := self._node.get_publishers_info_by_topic(images.topic):
-            kind = others[0].topic_type
+        kinds = {each.topic_type for each in self._node.get_publishers_info_by_topic(images.topic)}
+        if others := kinds - {type_name(images.kind)}:
+            kind = min(others)
             remedy = VIDEO_ADVICE if kind in _VIDEO_TYPES else "check image_transport"
             return f"it carries {kind}, not {type_name(images.kind)}; {remedy}"
         if f"{images.topic}/compressed" in offered:
