@@ -40,7 +40,8 @@ test-humble: $(HUMBLE_VENV)/.ready ## all tests on Humble's Python, numpy, OpenC
 	$(WITHOUT_ROS) $(HUMBLE_VENV)/bin/python $(PYTEST)
 
 test-humble-quick: $(HUMBLE_NO_ROS_VENV)/.ready ## of those, the ones that most depend on the libraries; no ROS
-	$(WITHOUT_ROS) $(HUMBLE_NO_ROS_VENV)/bin/python -m pytest test/test_detector.py test/test_metres.py test/core/compiled test/io
+	$(WITHOUT_ROS) $(HUMBLE_NO_ROS_VENV)/bin/python -m pytest -k "not compiled_after" test/test_detector.py \
+		test/test_metres.py test/test_depth.py test/core/compiled $(addprefix test/io/test_,encodings.py depth_images.py tf_poses.py world_messages.py)
 
 test-no-ros: $(NO_ROS_VENV)/.ready ## all tests but the node's; works on ARM
 	$(WITHOUT_ROS) $(NO_ROS_VENV)/bin/python $(PYTEST)

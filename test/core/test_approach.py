@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from measuring import SIZE, by_cell
 
+from moving_bg_ros import Detector
 from moving_bg_ros.core.judge.layers import WEIGHTS_FILE
 from moving_bg_ros.core.network.layers import shipped_weights
 from training.apprentice import Apprentice
@@ -12,6 +13,7 @@ from training.simulator.chance import Chance
 from training.simulator.depth_camera import DepthCamera
 from training.simulator.filming import Shoot, film
 from training.simulator.places import Builder
+from training.simulator.scenes import scene
 from training.simulator.world import Route
 
 
@@ -40,9 +42,9 @@ def test_it_tells_who_comes_stands_or_goes(kind, speed, low, high):
     camera, frames = corridor(speed)
     cues = cues_after(camera, frames, map(DepthCamera(Chance(0), kind).measure, frames))
     walker = by_cell(frames[-1].share(np.arange(len(frames[-1].is_body)) == len(frames[-1].is_body) - 1) / 255)
-    compared = cues["depth_quality"] > 0
-    assert low < cues["approach"][compared & (walker > 0.9)].mean() < high
-    assert np.abs(cues["approach"][compared & (walker == 0)]).mean() < 0.03
+    assert low < cues["approach"][walker > 0.9].mean() < high
+    assert np.abs(cues["approach"][walker == 0]).mean() < 0.03
+    assert np.mean(cues["depth_quality"][walker == 0] > 0) < 0.2
 
 
 def test_units_and_a_missing_frame_make_no_difference_and_old_depth_is_not_used():
@@ -53,3 +55,12 @@ def test_units_and_a_missing_frame_make_no_difference_and_old_depth_is_not_used(
     np.testing.assert_allclose(cues_after(camera, frames, metres)["approach"], whole, atol=0.02)
     assert np.abs(cues_after(camera, frames, [*depths[:5], None, *depths[6:]])["approach"] - whole).mean() < 0.01
     assert not cues_after(camera, frames, [*depths[:-1], None])["depth_quality"].any()
+
+
+def test_depth_from_high_up_hides_no_mover():
+    frames = scene("crowd", 6, SIZE, 10)
+    detectors = Detector(), Detector()
+    for frame in frames:
+        plain = detectors[0].process(frame.image, frame.stamp)
+        with_depth = detectors[1].process(frame.image, frame.stamp, depth=frame.depth)
+    assert not with_depth.depth_reason and len(with_depth.detections) >= len(plain.detections) > 20

@@ -21,6 +21,8 @@ LONGEST_GAP_S = 0.25  # without depth
 FEWEST_CORNERS = 12  # with depth, to fit the camera's motion to
 FIT_SCALES_PX = (math.inf, 2.0, 1.0, 0.5, 0.5)  # A corner this far off has half its weight, round by round.
 TAPS = 8  # pixels of the depth image each way, at most, that a cell is pooled from
+FURTHEST_M = 15.0  # Beyond this a mover hardly stands out in depth, and the networks would take that for rest.
+CHANGED, REACH = 0.15, 3  # of the approach; cells a side that are given round one that has
 LEAST_NOISE_PER_M, RELATIVE_ERROR = 0.0005, 0.015  # of 1 / depth
 
 
@@ -120,9 +122,11 @@ def _compared(nearness: Floats, then: _Kept, rays: Floats) -> Floats:
         cv2.remap(each, columns, rows, cv2.INTER_NEAREST)
         for each in (then.nearness, cv2.dilate(then.nearness, None), cv2.erode(filled, None))
     )
-    expected, known = nearness / ahead, (nearness > 0) & (nearest > 0)
+    expected, known = nearness / ahead, (nearness > 1 / FURTHEST_M) & (nearest > 0)
     errors = np.abs(expected - there)[known & (there > 0)]
     noise = 1.5 * float(np.median(errors) if len(errors) else 0) + LEAST_NOISE_PER_M
     excess = expected - np.minimum(np.maximum(expected, furthest), nearest)
     approach = excess / (np.abs(excess) + 4 * noise + 2 * RELATIVE_ERROR * expected)
-    return np.stack([approach, 0.1 + 0.9 * nearness / (nearness + 40 * noise)]) * known
+    # What slides along a surface leaves the depth as it was, so an unchanged depth is given as unknown.
+    changed = cv2.dilate((known & (np.abs(approach) > CHANGED)).astype(np.uint8), np.ones((REACH, REACH), np.uint8))
+    return np.stack([approach, 0.1 + 0.9 * nearness / (nearness + 40 * noise)]) * (known * changed)
