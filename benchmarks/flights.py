@@ -5,7 +5,6 @@ from the true place, shifted by the GPS's drift at that moment, which nothing on
 """
 
 import argparse
-import copy
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -48,13 +47,12 @@ class Trial:
         frames = (RecordedFrame(f.image, f.stamp, 0, offset=Offset(n, f.stamp)) for n, f in enumerate(clip, 1))
         video = SimpleNamespace(frames=lambda: frames, expected_frames=None, topic=None, warnings=[])
         self._frames = TelemetryRecording(video, table, Selection()).frames()
-        self._flight, self._placer = Flight(Selection()), Detector()._placer
+        self._flight, self._twin = Flight(Selection()), Detector()
         self.rows = []  # for each detection of a mover: metres off beyond the GPS's own, and squared deviations; or NaN
 
     def add(self, detector, frame, result):
-        twin = copy.copy(detector)
-        twin._placer, self._placer.time_s = self._placer, detector._placer.time_s
-        result, whereabouts = self._flight.place(twin, next(self._frames), result)
+        self._twin._world.placer.time_s = detector._world.placer.time_s
+        result, whereabouts = self._flight.place(self._twin, next(self._frames), result)
         drift = [np.interp(frame.stamp, self._drifts[:, 0], each) for each in self._drifts[:, 1:].T]
         for found in result.detections:
             inside = frame.is_mover & (np.abs(frame.middles - found.centre) < np.divide(found.xywh[2:], 2)).all(axis=1)
