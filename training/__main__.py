@@ -29,7 +29,6 @@ if __name__ == "__main__":
             judge_file = train(judge_course(FOOTAGE, judge), judge_plan, FOLDER / "judge", workers)
         course = close_course(FOOTAGE, load_weights(judge_file), close_look)
         shutil.copyfile(train(course, close_plan, FOLDER / "close", workers), CLOSE_FILE)
-    JUDGE_FILE.write_bytes(
-        judge_file.read_bytes()
-    )  # Only now, so that a run that resumes starts from the same weights.
+    # Only now, so that a run that resumes starts from the same weights.
+    JUDGE_FILE.write_bytes(judge_file.read_bytes())
     print(f"Wrote the weights into the package. Remove {FOLDER} to free its space, or to train from the start.")

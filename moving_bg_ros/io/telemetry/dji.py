@@ -34,8 +34,8 @@ _PROBED = 20  # subtitles
 
 
 def read_subtitle_file(path: Path) -> np.ndarray:
-    if "-->" not in read_text(path):
-        return _table(_by_their_clock(re.split(r"\n[ \t]*\n", read_text(path))))
+    if "-->" not in (text := read_text(path)):
+        return _table(_by_their_clock(re.split(r"\n[ \t]*\n", text)))
     try:
         with open_container(str(path.absolute()), format="srt") as container:
             return _table(_subtitles(container, container.streams.subtitles[0], 0.0))
